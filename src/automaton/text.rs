@@ -1,0 +1,75 @@
+//! Runs a character automaton on spelled bytes, with the length counted outside the automaton.
+
+use std::sync::Arc;
+
+use super::dfa::{Dfa, StateId};
+use super::scanner::Scanner;
+use super::spelling::{Decoded, Pending, Spelling};
+use crate::byte_set::ByteSet;
+
+/// A length with no upper bound.
+pub(crate) const UNBOUNDED: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Text<'a> {
+    pub dfa: &'a Arc<Dfa>,
+    pub spelling: Spelling,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TextState {
+    pub state: StateId,
+    /// The fewest characters still to come, a pending one included.
+    pub min: u32,
+    /// The most characters still to come, or [`UNBOUNDED`].
+    pub max: u32,
+    pub pending: Pending,
+}
+
+impl TextState {
+    pub fn new(state: StateId, min: u32, max: u32) -> Self {
+        Self { state, min, max, pending: Pending::None }
+    }
+}
+
+impl Text<'_> {
+    /// The state after a character that leads the automaton to `next`, if a way to finish remains.
+    #[inline]
+    fn advance(&self, from: TextState, next: StateId) -> Option<TextState> {
+        let max = if from.max == UNBOUNDED { UNBOUNDED } else { from.max.checked_sub(1)? };
+        let min = from.min.saturating_sub(1);
+        self.dfa.can_finish(next, min, max).then_some(TextState::new(next, min, max))
+    }
+
+    /// Whether texts of any length may still come, so that no finite set of them covers all.
+    pub fn is_endless(&self, at: TextState) -> bool {
+        at.max == UNBOUNDED && at.pending == Pending::None && self.dfa.longest(at.state) == UNBOUNDED
+    }
+}
+
+impl Scanner for Text<'_> {
+    type State = TextState;
+
+    #[inline]
+    fn step(&self, at: TextState, byte: u8) -> Option<TextState> {
+        match self.spelling.decode(at.pending, byte)? {
+            Decoded::Char(c) => self.advance(at, self.dfa.step(at.state, c)),
+            Decoded::Partial(pending) => {
+                let leads_on = |class| self.advance(at, self.dfa.next(at.state, class)).is_some();
+                let possible = self
+                    .spelling
+                    .any_range(pending, |low, high| self.dfa.classes_in(low, high).any(leads_on));
+                possible.then_some(TextState { pending, ..at })
+            }
+        }
+    }
+
+    #[inline]
+    fn is_final(&self, at: TextState) -> bool {
+        at.min == 0 && at.pending == Pending::None && self.dfa.is_accepting(at.state)
+    }
+
+    fn next_bytes(&self, at: TextState) -> ByteSet {
+        at.pending.next_bytes()
+    }
+}

@@ -1,0 +1,1 @@
+//! The public compiler, its grammars and their matchers.

@@ -1,0 +1,1 @@
+//! GBNF and Lark to rules, and the parser that runs them.

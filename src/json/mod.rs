@@ -1,0 +1,1 @@
+//! The pushdown machine that runs schema nodes on JSON text.

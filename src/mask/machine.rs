@@ -1,0 +1,116 @@
+//! The seam between what a grammar means and how masks are built.
+//!
+//! A machine is immutable and shared. A place in its input is a small `Cursor` that points into
+//! an append-only `Store`, so any number of cursors can be alive at once, a walk over a trie needs
+//! no undo, and rollback is one truncation.
+
+use std::sync::Arc;
+
+use crate::automaton::text::{Text, TextState};
+use crate::byte_set::ByteSet;
+use crate::error::MatchError;
+use crate::number::{NumberState, Numbers};
+
+/// A reader in one of its states. Which tokens stay inside it depends on nothing else, so the
+/// answer is cached for all grammars.
+#[derive(Clone, Copy)]
+pub(crate) enum Lexeme<'a> {
+    Text(Text<'a>, TextState),
+    Number(&'a Arc<Numbers>, NumberState),
+}
+
+/// Where a lexeme promises more than the machine allows, because some of its texts are taken:
+/// a key that was used, an item that would repeat. The builder checks such tokens one by one.
+#[derive(Clone, Copy)]
+pub(crate) enum Exceptions {
+    None,
+    /// Only tokens that end the lexeme can be wrong, and only if they start with one of these
+    /// bytes when spelled plainly.
+    Closing(ByteSet),
+    /// Any token along [`Machine::exception_bytes`] can be wrong.
+    Any,
+}
+
+/// One way to go on. The texts that a cursor takes are the union of those of its parts.
+#[derive(Clone, Copy)]
+pub(crate) enum Part<'a, Cursor> {
+    /// One of `bytes` (a superset will do), stepped from `from`. For narrow choices.
+    Bytes { bytes: ByteSet, from: Cursor },
+    /// The rest of `lexeme`, then whatever `Machine::leave(exit)` takes, which starts with a byte
+    /// of `follow`.
+    Lexeme { lexeme: Lexeme<'a>, follow: ByteSet, exit: Cursor, exceptions: Exceptions },
+}
+
+/// A recogniser with no dead ends: from every cursor it gives, the output can be completed.
+pub(crate) trait Machine: Send + Sync + 'static {
+    type Store: Clone + Default + Send + Sync;
+    type Cursor: Copy + Send + Sync;
+    /// The extent of a store at some moment.
+    type Mark: Copy + Send + Sync;
+
+    fn start(&self, store: &mut Self::Store) -> Self::Cursor;
+
+    fn mark(store: &Self::Store) -> Self::Mark;
+
+    /// Frees all that was stored since `mark`. Cursors made since then must not be used again.
+    fn release(store: &mut Self::Store, mark: Self::Mark);
+
+    fn step(&self, store: &mut Self::Store, at: Self::Cursor, byte: u8) -> Option<Self::Cursor>;
+
+    /// Takes one token. `text` is its bytes, or `None` for a token that is never text.
+    /// A machine that names tokens overrides this and [`named_tokens`](Self::named_tokens).
+    #[inline]
+    fn step_token(
+        &self,
+        store: &mut Self::Store,
+        at: Self::Cursor,
+        _token: u32,
+        text: Option<&[u8]>,
+    ) -> Option<Self::Cursor> {
+        text?.iter().try_fold(at, |at, &byte| self.step(store, at, byte))
+    }
+
+    /// Sets in `row` the tokens that may come next by their id, whatever their bytes.
+    fn named_tokens(&self, _store: &mut Self::Store, _at: Self::Cursor, _row: &mut [u32]) {}
+
+    /// Whether the text so far is a whole output.
+    fn can_end(&self, store: &mut Self::Store, at: Self::Cursor) -> bool;
+
+    /// A superset of the bytes that `step` takes.
+    fn next_bytes(&self, store: &mut Self::Store, at: Self::Cursor) -> ByteSet;
+
+    /// Appends the ways to go on. Wide lexemes go first, so that their mask is copied, not merged.
+    /// Parts that match no bytes must not lead back to `at`.
+    fn parts<'a>(
+        &'a self,
+        store: &mut Self::Store,
+        at: Self::Cursor,
+        out: &mut Vec<Part<'a, Self::Cursor>>,
+    );
+
+    /// The cursor after the lexeme that `exit` came with. It is asked for only if a token gets there.
+    fn leave(&self, store: &mut Self::Store, exit: Self::Cursor) -> Option<Self::Cursor>;
+
+    /// `leave` does not know the lexeme's text. A cursor is unsure once that text has come to
+    /// matter, and the builder then checks the tokens that lead to it one by one.
+    fn is_unsure(&self, _store: &Self::Store, _at: Self::Cursor) -> bool {
+        false
+    }
+
+    /// The bytes that keep the current lexeme on its way to a taken text, or end it on one.
+    /// `None` once the cursor has left the lexeme.
+    fn exception_bytes(&self, _store: &mut Self::Store, _at: Self::Cursor) -> Option<ByteSet> {
+        None
+    }
+
+    /// Reports and clears a limit that a step ran into since the last call. Such a step gives `None`.
+    fn take_error(&self, _store: &mut Self::Store) -> Result<(), MatchError> {
+        Ok(())
+    }
+
+    /// The start of every lexeme, with the bytes that follow it, for building masks ahead of time.
+    fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)>;
+
+    /// The heap memory of the compiled machine.
+    fn memory_bytes(&self) -> usize;
+}

@@ -1,0 +1,1 @@
+//! The one mask builder and its cache.

@@ -1,0 +1,1 @@
+//! Exact decimal numbers, sets of them, and the reader of their JSON spellings.

@@ -1,0 +1,1 @@
+//! Vector code, chosen at run time. The only `unsafe` in the library is here.

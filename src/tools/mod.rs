@@ -1,0 +1,1 @@
+//! Envelopes, provider profiles, structural tags and model formats.
