@@ -1,0 +1,130 @@
+//! A nondeterministic automaton with look-around, and a builder for it.
+
+use super::alphabet::{CharRange, EVERY_CHAR, char_after};
+use super::dfa::Dfa;
+use super::interner::Interner;
+use super::subset;
+use crate::error::CompileError;
+use crate::limits::Fuel;
+
+pub(crate) type NfaState = u32;
+pub(super) type SetId = u32;
+
+/// Accepts nothing.
+pub(super) const FAIL: NfaState = 0;
+/// Accepts at the end of the text.
+pub(super) const ACCEPT: NfaState = 1;
+/// Accepts whatever follows.
+pub(super) const ALL: NfaState = 2;
+/// Ends the body of a look-behind.
+pub(super) const MARK: NfaState = 3;
+
+pub(super) const ANY_SET: SetId = 0;
+
+#[derive(Clone, Copy)]
+pub(super) enum Node {
+    Fail,
+    /// [`ACCEPT`] or [`MARK`].
+    Final,
+    /// Reads one character. The copies of a character in a counted repeat form a family, in which
+    /// a later state accepts all that an earlier one does. `families` names the first member, or
+    /// [`FAIL`], for the innermost and for the outermost repeat.
+    Char {
+        set: SetId,
+        next: NfaState,
+        families: [NfaState; 2],
+    },
+    Split(NfaState, NfaState),
+    /// Goes on at the start of the text only.
+    Start(NfaState),
+    /// Goes on if `body` accepts the rest of the text, or if `negated` and it does not.
+    Ahead {
+        body: NfaState,
+        negated: bool,
+        next: NfaState,
+    },
+    /// The same for the text so far and `Nfa::behinds[index]`.
+    Behind {
+        index: u32,
+        negated: bool,
+        next: NfaState,
+    },
+}
+
+pub(crate) struct Nfa {
+    pub(super) nodes: Vec<Node>,
+    pub(super) sets: Interner<CharRange>,
+    /// Where each look-behind starts. One that holds another comes after it.
+    pub(super) behinds: Vec<NfaState>,
+}
+
+impl Nfa {
+    pub fn new() -> Self {
+        let mut sets = Interner::with_capacity(24);
+        sets.intern(&[EVERY_CHAR]);
+        let mut nodes = Vec::with_capacity(48);
+        let all = Node::Char { set: ANY_SET, next: ALL, families: [FAIL; 2] };
+        nodes.extend([Node::Fail, Node::Final, all, Node::Final]);
+        Self { nodes, sets, behinds: Vec::new() }
+    }
+
+    /// A state with no edges that does not accept.
+    pub fn add_state(&mut self) -> NfaState {
+        self.push(Node::Fail)
+    }
+
+    pub fn add_epsilon(&mut self, from: NfaState, to: NfaState) {
+        let earlier = match self.nodes[from as usize] {
+            Node::Fail => FAIL,
+            node => self.push(node),
+        };
+        self.nodes[from as usize] = Node::Split(to, earlier);
+    }
+
+    /// An edge on any character of the ranges, which may come in any order.
+    pub fn add_chars(&mut self, from: NfaState, ranges: &[CharRange], to: NfaState) {
+        let set = self.set(ranges);
+        let edge = self.push_char(set, to);
+        self.add_epsilon(from, edge);
+    }
+
+    pub fn set_accepting(&mut self, state: NfaState) {
+        self.add_epsilon(state, ACCEPT);
+    }
+
+    /// The minimal automaton of the texts that lead from `start` to an accepting state.
+    pub fn determinize(&self, start: NfaState, fuel: &mut Fuel) -> Result<Dfa, CompileError> {
+        subset::determinize(self, start, fuel)
+    }
+
+    pub(super) fn push(&mut self, node: Node) -> NfaState {
+        self.nodes.push(node);
+        self.nodes.len() as NfaState - 1
+    }
+
+    pub(super) fn push_char(&mut self, set: SetId, next: NfaState) -> NfaState {
+        self.push(Node::Char { set, next, families: [FAIL; 2] })
+    }
+
+    pub(super) fn set(&mut self, ranges: &[CharRange]) -> SetId {
+        if ranges.is_sorted_by(|a, b| a.1 < b.0) && ranges.iter().all(|range| range.0 <= range.1) {
+            return self.sets.intern(ranges);
+        }
+        let mut ranges = ranges.to_vec();
+        normalize(&mut ranges);
+        self.sets.intern(&ranges)
+    }
+}
+
+/// Sorts ranges and joins those that touch.
+pub(super) fn normalize(ranges: &mut Vec<CharRange>) {
+    ranges.retain(|range| range.0 <= range.1);
+    ranges.sort_unstable();
+    ranges.dedup_by(|later, kept| {
+        let touches = char_after(kept.1).is_none_or(|after| later.0 <= after);
+        if touches {
+            kept.1 = kept.1.max(later.1);
+        }
+        touches
+    });
+}
