@@ -1,1 +1,23 @@
 //! Exact decimal numbers, sets of them, and the reader of their JSON spellings.
+//!
+//! [`NumberRules`] says which values are valid. [`Numbers`] splits that into intervals for each
+//! sign and a lattice of multiples, and reads a number's text against both.
+
+mod decimal;
+mod doubles;
+mod finish;
+mod intervals;
+mod lattice;
+mod numbers;
+mod rules;
+mod scanner;
+
+pub(crate) use decimal::Decimal;
+pub(crate) use numbers::Numbers;
+pub(crate) use rules::NumberRules;
+pub(crate) use scanner::NumberState;
+
+/// The most digits before the exponent, unless the rules' own constants need more.
+const DIGITS: i32 = 64;
+const EXPONENT_DIGITS: u8 = 3;
+const LARGEST_EXPONENT: i32 = 999;

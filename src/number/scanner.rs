@@ -1,0 +1,287 @@
+//! Reads a number byte by byte, and refuses a byte as soon as no valid number can follow.
+//!
+//! Digits stand for the numbers that start with them, at every scale that more whole digits or an
+//! exponent could give them. They can go on if at some scale those numbers include the end of an
+//! interval, or lie inside an interval and include a point of the lattice.
+
+use super::intervals::{Intervals, Meeting, Rank};
+use super::lattice::Residue;
+use super::numbers::Form;
+use super::{EXPONENT_DIGITS, LARGEST_EXPONENT, Numbers};
+use crate::automaton::scanner::Scanner;
+use crate::byte_set::ByteSet;
+
+/// What was read last.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) enum Phase {
+    #[default]
+    Start,
+    Minus,
+    /// `0`, `0.` and `0.0`: no significant digit yet.
+    Zero,
+    ZeroPoint,
+    ZeroFraction,
+    /// `1`, `1.` and `1.0`.
+    Whole,
+    Point,
+    Fraction,
+    /// `1e`.
+    Mark,
+    /// `1e+` or `1e1`, and `1e-` or `1e-1`.
+    Exponent,
+    NegativeExponent,
+}
+
+/// A place in a number. It forgets what can no longer matter, so that most prefixes share one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct NumberState {
+    residue: Residue,
+    rank: Rank,
+    /// The digits before the exponent.
+    digits: i16,
+    /// The power of ten of the first significant digit, before the exponent.
+    scale: i16,
+    exponent: i16,
+    exponent_digits: u8,
+    pub(super) phase: Phase,
+    negative: bool,
+}
+
+impl NumberState {
+    pub(super) fn scale(self) -> i32 {
+        self.scale.into()
+    }
+
+    /// The digits from the first that is not zero.
+    #[inline]
+    fn significant(self) -> i32 {
+        (self.digits + self.scale.min(0)).into()
+    }
+}
+
+impl Numbers {
+    pub fn start(&self) -> NumberState {
+        NumberState::default()
+    }
+
+    #[inline]
+    fn side(&self, state: NumberState) -> &Intervals {
+        &self.sides[usize::from(state.negative)]
+    }
+
+    #[inline]
+    pub(super) fn digits_left(&self, state: NumberState) -> i32 {
+        self.digits - i32::from(state.digits)
+    }
+
+    #[inline]
+    pub(super) fn takes_exponent(&self, state: NumberState) -> bool {
+        self.form == Form::Any || (self.form == Form::Normalised && state.scale == 0)
+    }
+
+    /// Whether a valid number starts with the state's significant digits, has at most `room` more,
+    /// and has a scale from `low` to `high`. It does not count the digits of an interval's end.
+    #[inline]
+    pub(super) fn reaches(&self, state: NumberState, low: i32, high: i32, room: i32) -> bool {
+        self.search(state, low, high, |scale| {
+            let length = state.significant();
+            let room = room.min(self.lattice.precision - length).max(0);
+            self.lattice.extends(state.residue, scale + 1 - length, room)
+        })
+    }
+
+    /// Tries the scales from the top. `on_lattice` decides for those inside an interval.
+    #[inline]
+    fn search(
+        &self,
+        state: NumberState,
+        low: i32,
+        mut high: i32,
+        on_lattice: impl Fn(i32) -> bool,
+    ) -> bool {
+        loop {
+            match self.side(state).meet(state.rank, low, high) {
+                Meeting::Nothing => return false,
+                Meeting::End => return true,
+                Meeting::Inside(scale) if self.is_dense || on_lattice(scale) => return true,
+                // A multiple at a lower scale would have given one at this scale.
+                Meeting::Inside(_) if self.lattice.has_no_gaps() => return false,
+                Meeting::Inside(scale) => high = scale - 1,
+            }
+        }
+    }
+
+    /// The least and the greatest scale that the state's digits can still get.
+    #[inline]
+    fn scales(&self, state: NumberState) -> (i32, i32) {
+        let scale = state.scale();
+        if self.takes_exponent(state) {
+            (scale - LARGEST_EXPONENT, scale + LARGEST_EXPONENT)
+        } else if state.phase == Phase::Whole {
+            (scale, self.digits - 1)
+        } else {
+            (scale, scale)
+        }
+    }
+
+    /// Appends a significant digit to a state whose phase and scale are already those after it.
+    #[inline]
+    fn push(&self, mut state: NumberState, byte: u8) -> Option<NumberState> {
+        let length = state.significant();
+        if self.digits_left(state) == 0 || (length >= self.lattice.precision && byte != b'0') {
+            return None;
+        }
+        let (low, high) = self.scales(state);
+        state.digits += 1;
+        state.rank = self.side(state).push(state.rank, length as usize, byte);
+        if !self.is_dense {
+            state.residue = self.lattice.push(state.residue, byte - b'0', low - length);
+        }
+        self.keep(state, low, high)
+    }
+
+    #[inline]
+    fn keep(&self, mut state: NumberState, low: i32, high: i32) -> Option<NumberState> {
+        state.rank = self.side(state).simplify(state.rank, low, high);
+        self.reaches(state, low, high, self.digits_left(state)).then_some(state)
+    }
+
+    /// A digit after nothing but zeros. `phase` is the one that a significant digit leads to.
+    fn first_digit(&self, state: NumberState, byte: u8, phase: Phase) -> Option<NumberState> {
+        let first = NumberState { rank: self.side(state).root(), scale: -state.digits, ..state };
+        if byte != b'0' {
+            return self.push(NumberState { phase, ..first }, byte);
+        }
+        let phase = if phase == Phase::Whole { Phase::Zero } else { Phase::ZeroFraction };
+        let next = NumberState { phase, digits: state.digits + 1, ..state };
+        (self.digits_left(next) >= 0 && self.follows_zeros(next)).then_some(next)
+    }
+
+    /// Whether a valid number starts with the zeros read so far.
+    fn follows_zeros(&self, state: NumberState) -> bool {
+        let any_digits = NumberState { rank: self.side(state).root(), ..state };
+        let on_lattice = |scale: i32| {
+            let room = (self.digits + scale).min(self.lattice.precision) - 1;
+            let residue = |digit| self.lattice.push(Residue::default(), digit, scale);
+            (1..=9).any(|digit| self.lattice.extends(residue(digit), scale, room))
+        };
+        self.has_zero
+            || self.search(any_digits, 1 - self.digits, (-state.digits).into(), on_lattice)
+    }
+
+    fn point(&self, state: NumberState) -> Option<NumberState> {
+        if self.form == Form::Integer || self.digits_left(state) == 0 {
+            return None;
+        }
+        if state.phase == Phase::Zero {
+            return Some(NumberState { phase: Phase::ZeroPoint, ..state });
+        }
+        let next = NumberState { phase: Phase::Point, ..state };
+        let (low, high) = self.scales(next);
+        self.keep(next, low, high)
+    }
+
+    /// The state when no more significant digits will come.
+    #[inline]
+    fn close(&self, state: NumberState) -> NumberState {
+        let rank = self.side(state).close(state.rank, state.significant() as usize);
+        NumberState { rank, ..state }
+    }
+
+    fn mark(&self, state: NumberState) -> Option<NumberState> {
+        if matches!(state.phase, Phase::Zero | Phase::ZeroFraction) {
+            // Zero takes any exponent, like digits too small for one to make them overflow.
+            let tiny = NumberState { scale: -LARGEST_EXPONENT as i16, ..self.start() };
+            return (self.form == Form::Any).then_some(NumberState { phase: Phase::Mark, ..tiny });
+        }
+        let digits = if self.is_dense { 0 } else { state.digits };
+        let next = NumberState { phase: Phase::Mark, digits, ..self.close(state) };
+        let (low, high) = self.scales(next);
+        (self.takes_exponent(state) && self.reaches(next, low, high, 0)).then_some(next)
+    }
+
+    /// Whether an exponent from `low` to `high`, with the state's sign, makes the number valid.
+    fn has_exponent(&self, state: NumberState, low: i32, high: i32) -> bool {
+        let (low, high) = if state.phase == Phase::Exponent { (low, high) } else { (-high, -low) };
+        self.reaches(state, state.scale() + low, state.scale() + high, 0)
+    }
+
+    fn exponent_sign(&self, state: NumberState, phase: Phase) -> Option<NumberState> {
+        let next = NumberState { phase, ..state };
+        self.has_exponent(next, 0, LARGEST_EXPONENT).then_some(next)
+    }
+
+    fn exponent_digit(&self, mut state: NumberState, byte: u8) -> Option<NumberState> {
+        let left = (EXPONENT_DIGITS - state.exponent_digits).checked_sub(1)?;
+        state.exponent = state.exponent * 10 + i16::from(byte - b'0');
+        state.exponent_digits += 1;
+        let exponent = i32::from(state.exponent);
+        let mut units = (0..=left).map(|more| 10i32.pow(more.into()));
+        let is_live =
+            units.any(|unit| self.has_exponent(state, exponent * unit, (exponent + 1) * unit - 1));
+        is_live.then_some(state)
+    }
+
+    /// Every step but the common one, a digit after a significant digit.
+    fn step_between_digits(&self, state: NumberState, byte: u8) -> Option<NumberState> {
+        use Phase::*;
+        match (state.phase, byte) {
+            (Start, b'-') if !self.sides[1].is_empty() => {
+                Some(NumberState { phase: Minus, negative: !self.is_symmetric, ..state })
+            }
+            (Start | Minus, b'0'..=b'9') => self.first_digit(state, byte, Whole),
+            (ZeroPoint | ZeroFraction, b'0'..=b'9') => self.first_digit(state, byte, Fraction),
+            (Zero | Whole, b'.') => self.point(state),
+            (Zero | ZeroFraction | Whole | Fraction, b'e' | b'E') => self.mark(state),
+            (Mark, b'+') => self.exponent_sign(state, Exponent),
+            (Mark, b'-') => self.exponent_sign(state, NegativeExponent),
+            (Mark, b'0'..=b'9') => {
+                self.exponent_digit(NumberState { phase: Exponent, ..state }, byte)
+            }
+            (Exponent | NegativeExponent, b'0'..=b'9') => self.exponent_digit(state, byte),
+            _ => None,
+        }
+    }
+}
+
+impl Scanner for Numbers {
+    type State = NumberState;
+
+    #[inline]
+    fn step(&self, mut state: NumberState, byte: u8) -> Option<NumberState> {
+        match (state.phase, byte) {
+            (Phase::Whole, b'0'..=b'9') => state.scale += 1,
+            (Phase::Point | Phase::Fraction, b'0'..=b'9') => state.phase = Phase::Fraction,
+            _ => return self.step_between_digits(state, byte),
+        }
+        self.push(state, byte)
+    }
+
+    #[inline]
+    fn is_final(&self, state: NumberState) -> bool {
+        match state.phase {
+            Phase::Zero | Phase::ZeroFraction => self.has_zero,
+            Phase::Whole | Phase::Fraction => {
+                self.reaches(self.close(state), state.scale(), state.scale(), 0)
+            }
+            Phase::Exponent | Phase::NegativeExponent if state.exponent_digits > 0 => {
+                self.has_exponent(state, state.exponent.into(), state.exponent.into())
+            }
+            _ => false,
+        }
+    }
+
+    #[inline]
+    fn next_bytes(&self, state: NumberState) -> ByteSet {
+        use Phase::*;
+        match (state.phase, self.form) {
+            (Start, _) => const { ByteSet::of(b"-0123456789") },
+            (Zero, Form::Integer) => ByteSet::EMPTY,
+            (Zero, _) => const { ByteSet::of(b".eE") },
+            (Whole, Form::Normalised | Form::Any) => const { ByteSet::of(b"0123456789.eE") },
+            (ZeroFraction | Fraction, _) => const { ByteSet::of(b"0123456789eE") },
+            (Mark, _) => const { ByteSet::of(b"+-0123456789") },
+            _ => const { ByteSet::of(b"0123456789") },
+        }
+    }
+}
