@@ -28,8 +28,37 @@ pub struct VocabularyError {
 }
 
 impl VocabularyError {
-    pub(super) fn new(kind: VocabularyErrorKind, message: impl Into<String>) -> Self {
+    fn new(kind: VocabularyErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), path: None }
+    }
+
+    pub(super) fn corrupt(message: impl Into<String>) -> Self {
+        Self::new(VocabularyErrorKind::Corrupt, message)
+    }
+
+    pub(super) fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(VocabularyErrorKind::Unsupported, message)
+    }
+
+    pub(super) fn unmaskable(what: &str) -> Self {
+        Self::unsupported(format!(
+            "{what} cannot be masked: its tokens do not stand for fixed bytes; \
+             use a byte-level or SentencePiece tokenizer"
+        ))
+    }
+
+    pub(super) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(VocabularyErrorKind::Invalid, message)
+    }
+
+    pub(super) fn limit(what: &str, most: usize) -> Self {
+        Self::new(VocabularyErrorKind::Limit, format!("{what} (the limit is {most})"))
+    }
+
+    /// Names the file, unless the error has one already.
+    pub(super) fn in_file(mut self, path: &Path) -> Self {
+        self.path.get_or_insert_with(|| path.to_owned());
+        self
     }
 
     /// The cause.
@@ -40,6 +69,12 @@ impl VocabularyError {
     /// The file at fault, if the vocabulary came from one.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
+    }
+}
+
+impl From<std::io::Error> for VocabularyError {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(VocabularyErrorKind::Io(error.kind()), error.to_string())
     }
 }
 

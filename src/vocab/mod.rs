@@ -1,6 +1,7 @@
 //! Vocabularies: the bytes of each token, an index over them, and readers for tokenizer files.
 
 mod error;
+mod load;
 pub(crate) mod trie;
 mod vocabulary;
 

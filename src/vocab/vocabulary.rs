@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::error::{VocabularyError, VocabularyErrorKind};
+use super::error::VocabularyError;
 use super::trie::Trie;
 
 /// The longest token, in bytes. Walks recurse once a byte, so this bounds their stack.
-pub(super) const MAX_TOKEN_BYTES: usize = 1024;
-/// The most ids: 16 times those of the largest vocabulary in use.
-pub(super) const MAX_SIZE: usize = 1 << 22;
+const MAX_TOKEN_BYTES: usize = 1024;
+/// The most ids: 8 times those of the largest vocabulary in use.
+const MAX_SIZE: usize = 1 << 21;
 /// The most bytes of all tokens together. The trie may take 25 bytes for each.
-const MAX_TOTAL_BYTES: usize = 1 << 25;
+const MAX_TOTAL_BYTES: usize = 1 << 24;
 
 /// What a list of tokens or a tokenizer file does not say, or says wrongly.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -84,10 +84,16 @@ impl Texts {
         check_size(id + 1)?;
         if text.len() > MAX_TOKEN_BYTES {
             let length = text.len();
-            return Err(limit(format!("token {id} has {length} bytes"), MAX_TOKEN_BYTES));
+            return Err(VocabularyError::limit(
+                &format!("token {id} has {length} bytes"),
+                MAX_TOKEN_BYTES,
+            ));
         }
         if self.bytes.len() + text.len() > MAX_TOTAL_BYTES {
-            return Err(limit("the tokens have too many bytes in all".into(), MAX_TOTAL_BYTES));
+            return Err(VocabularyError::limit(
+                "the tokens have too many bytes in all",
+                MAX_TOTAL_BYTES,
+            ));
         }
         self.bytes.extend_from_slice(text);
         self.offsets.push(self.bytes.len() as u32);
@@ -95,17 +101,12 @@ impl Texts {
     }
 }
 
-fn limit(what: String, most: usize) -> VocabularyError {
-    VocabularyError::new(VocabularyErrorKind::Limit, format!("{what} (the limit is {most})"))
-}
-
-fn invalid(message: String) -> VocabularyError {
-    VocabularyError::new(VocabularyErrorKind::Invalid, message)
-}
-
 pub(super) fn check_size(size: usize) -> Result<(), VocabularyError> {
     if size > MAX_SIZE {
-        return Err(limit(format!("the vocabulary would have {size} ids"), MAX_SIZE));
+        return Err(VocabularyError::limit(
+            &format!("the vocabulary would have {size} ids"),
+            MAX_SIZE,
+        ));
     }
     Ok(())
 }
@@ -119,7 +120,6 @@ impl Vocabulary {
         options: &VocabularyOptions,
     ) -> Result<Self, VocabularyError> {
         let mut special_tokens = options.special_tokens.clone();
-        special_tokens.sort_by_key(|&(_, id)| id);
         let mut stop_tokens = options.stop_tokens.clone().unwrap_or_default();
         stop_tokens.sort_unstable();
         stop_tokens.dedup();
@@ -130,6 +130,7 @@ impl Vocabulary {
             names.entry(*id).or_insert_with(|| name.as_bytes().into());
             special_ids.try_insert(name.clone(), *id).is_ok()
         });
+        special_tokens.sort_by_key(|&(_, id)| id);
 
         let mut texts = Texts { bytes: Vec::new(), offsets: vec![0] };
         for (id, token) in (0..).zip(tokens) {
@@ -144,13 +145,18 @@ impl Vocabulary {
         let size = options.size.unwrap_or(needed);
         check_size(size)?;
         if size < needed {
-            return Err(invalid(format!("the size is {size}, but token {} exists", needed - 1)));
+            return Err(VocabularyError::invalid(format!(
+                "the size is {size}, but token {} exists",
+                needed - 1
+            )));
         }
         if let Some(id) = stop_tokens.last().filter(|&&id| id as usize >= size) {
-            return Err(invalid(format!("stop token {id} is not below the size, {size}")));
+            return Err(VocabularyError::invalid(format!(
+                "stop token {id} is not below the size, {size}"
+            )));
         }
         if texts.bytes.is_empty() {
-            return Err(invalid("the vocabulary has no text token".into()));
+            return Err(VocabularyError::invalid("the vocabulary has no text token"));
         }
         texts.offsets.resize(size + 1, texts.bytes.len() as u32);
 
