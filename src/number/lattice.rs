@@ -253,11 +253,11 @@ impl Lattice {
         let grid = self.divisor.power.max(scale + 1 - self.precision);
         let period = self.period(grid)?;
         let decade = |scale: i32| BigUint::from(10u8).pow((scale - grid) as u32);
-        let starts_inside = low.scale() == scale.into();
+        let starts_inside = low.scale() == i64::from(scale);
         let is_between = low.power() < grid.into();
         let from =
             if starts_inside { low.units(grid) + u8::from(is_between) } else { decade(scale) };
-        let ends_inside = high.scale() == scale.into();
+        let ends_inside = high.scale() == i64::from(scale);
         let to = if ends_inside { high.units(grid) } else { decade(scale + 1) - 1u8 };
         let (first, last) = ((from + (period - 1)) / period, to / period);
         (first <= last).then_some(Run { first, last, period, grid })
