@@ -18,7 +18,7 @@ impl Numbers {
         let start = out.len();
         // Nothing shorter than `least` finishes. The length doubles until a text is found.
         let (mut least, mut length) = (0, 0);
-        while !self.finish_within(state, length, out) {
+        while least <= 2 * self.digits && !self.finish_within(state, length, out) {
             (least, length) = (length + 1, 2 * length + 1);
         }
         let mut shorter = Vec::new();

@@ -11,6 +11,8 @@ mod lattice;
 mod numbers;
 mod rules;
 mod scanner;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use decimal::Decimal;
 pub(crate) use numbers::Numbers;
