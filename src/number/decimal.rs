@@ -149,15 +149,17 @@ impl Decimal {
     }
 
     pub(super) fn is_multiple_of(&self, divisor: &Self) -> bool {
-        if self.is_zero() || divisor.is_zero() || self.power < divisor.power {
+        let is_finer = self.power < divisor.power;
+        if self.is_zero() || divisor.is_zero() || is_finer || self.scale() < divisor.scale() {
             return self.is_zero();
         }
         // A divisor has fewer than four factors 2 or 5 for each digit, so more zeros add nothing.
         let zeros = (self.power - divisor.power).min(4 * divisor.digits.len() as i64) as u32;
-        if let (Some(value), Some(divisor)) = (self.significand(), divisor.significand())
-            && let Some(unit) = 10u64.checked_pow(zeros)
-        {
-            return u128::from(value) * u128::from(unit) % u128::from(divisor) == 0;
+        if let Some(divisor) = divisor.significand() {
+            let digits = self.digits.iter().map(|digit| digit - b'0').chain((0..zeros).map(|_| 0));
+            let push =
+                |rest: u128, digit: u8| (rest * 10 + u128::from(digit)) % u128::from(divisor);
+            return digits.fold(0, push) == 0;
         }
         let integer = |of: &Self| BigUint::parse_bytes(&of.digits, 10).unwrap_or_default();
         (integer(self) * BigUint::from(10u8).pow(zeros) % integer(divisor)).is_zero()

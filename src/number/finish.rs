@@ -1,5 +1,7 @@
 //! The shortest way to finish a number.
 
+use smallvec::SmallVec;
+
 use super::numbers::Form;
 use super::scanner::Phase;
 use super::{NumberState, Numbers};
@@ -11,46 +13,53 @@ const BYTES: &[u8] = b"0123456789.e-";
 /// The exponents that two, three, four and five bytes spell, with the `e`.
 const EXPONENTS: [(i32, i32); 4] = [(0, 9), (-9, 99), (-99, 999), (-999, 999)];
 
+/// The states along a text, each with the index in `BYTES` of the byte that follows it.
+type Path = SmallVec<[(NumberState, usize); 4]>;
+
 impl Numbers {
     /// Appends the first of the shortest texts that finish the number. After its first byte, that
     /// is the rest of it.
     pub fn shortest_finish(&self, state: NumberState, out: &mut Vec<u8>) {
-        let start = out.len();
-        // Nothing shorter than `least` finishes. The length doubles until a text is found.
-        let (mut least, mut length) = (0, 0);
-        while least <= 2 * self.digits && !self.finish_within(state, length, out) {
-            (least, length) = (length + 1, 2 * length + 1);
+        if self.is_final(state) {
+            return;
         }
-        let mut shorter = Vec::new();
-        while least < (out.len() - start) as i32 {
-            length = (least + (out.len() - start) as i32) / 2;
-            if self.finish_within(state, length, &mut shorter) {
-                out.truncate(start);
-                out.append(&mut shorter);
-            } else {
-                least = length + 1;
+        // Double the length until a text is found, then halve the doubt.
+        let mut lengths = (0..=self.digits.ilog2() + 2).map(|doublings| 1 << doublings);
+        let found = lengths.find_map(|length| Some((length, self.finish_within(state, length)?)));
+        let Some((length, mut best)) = found else { return };
+        let mut least = length / 2 + 1;
+        while least < best.len() {
+            let length = least.midpoint(best.len());
+            match self.finish_within(state, length) {
+                Some(shorter) => best = shorter,
+                None => least = length + 1,
             }
         }
+        out.extend(best.iter().map(|&(_, choice)| BYTES[choice]));
     }
 
-    /// Appends the first text of at most `length` bytes that finishes the number, if there is one.
-    /// The recursion is as deep as a number is long.
-    fn finish_within(&self, state: NumberState, length: i32, out: &mut Vec<u8>) -> bool {
-        if self.is_final(state) {
-            return true;
-        }
-        if length == 0 || !self.may_finish_within(state, length) {
-            return false;
-        }
-        for &byte in BYTES {
-            let Some(next) = self.step(state, byte) else { continue };
-            out.push(byte);
-            if self.finish_within(next, length - 1, out) {
-                return true;
+    /// The first text of one to `length` bytes that finishes the number.
+    fn finish_within(&self, start: NumberState, length: usize) -> Option<Path> {
+        let mut path = Path::new();
+        let (mut state, mut choice) = (start, 0);
+        loop {
+            let Some(&byte) = BYTES.get(choice) else {
+                (state, choice) = path.pop().map(|(state, tried)| (state, tried + 1))?;
+                continue;
+            };
+            let left = length - path.len() - 1;
+            match self.step(state, byte) {
+                Some(next) if self.is_final(next) => {
+                    path.push((state, choice));
+                    return Some(path);
+                }
+                Some(next) if left > 0 && self.may_finish_within(next, left as i32) => {
+                    path.push((state, choice));
+                    (state, choice) = (next, 0);
+                }
+                _ => choice += 1,
             }
-            out.pop();
         }
-        false
     }
 
     /// Among significant digits this errs only along the digits of an interval's end, so the

@@ -16,6 +16,14 @@ pub(super) struct Rank {
     end: u16,
 }
 
+impl Rank {
+    /// Whether more digits cannot change it.
+    #[inline]
+    pub fn is_settled(self) -> bool {
+        self.start == self.end
+    }
+}
+
 /// A scale and a place among the sorted digit strings, in the order of the numbers.
 type Key = i32;
 
@@ -30,6 +38,7 @@ fn scale_of(key: Key) -> i32 {
 }
 
 /// What digits, and all that start with them, can be at the greatest scale where they can be valid.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Meeting {
     Nothing,
     /// The end of an interval, which is always a valid number.
@@ -85,7 +94,7 @@ impl Intervals {
     /// Appends the ASCII `digit` to `length` digits.
     #[inline]
     pub fn push(&self, rank: Rank, length: usize, digit: u8) -> Rank {
-        if rank.start == rank.end {
+        if rank.is_settled() {
             return rank;
         }
         let tied = &self.order[rank.start.into()..rank.end.into()];
@@ -119,14 +128,11 @@ impl Intervals {
         Meeting::Nothing
     }
 
-    /// Forgets a rank that cannot matter, because no end has a scale from `low` to `high`.
+    /// The least scale of an end that is at least `low`.
     #[inline]
-    pub fn simplify(&self, rank: Rank, low: i32, high: i32) -> Rank {
-        if rank == Rank::default() {
-            return rank;
-        }
-        let first = self.keys.get(self.keys.partition_point(|&end| scale_of(end) < low));
-        if first.is_some_and(|&end| scale_of(end) <= high) { rank } else { Rank::default() }
+    pub fn next_end(&self, low: i32) -> i32 {
+        let index = self.keys.partition_point(|&end| scale_of(end) < low);
+        self.keys.get(index).map_or(i32::MAX, |&end| scale_of(end))
     }
 
     pub fn memory_bytes(&self) -> usize {

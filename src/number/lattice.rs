@@ -138,13 +138,20 @@ impl Lattice {
         Residue { head, zeros: 0 }
     }
 
+    /// How many of `room` more digits, after one at ten to the `power`, can be anything, because
+    /// the rest can still make a multiple. It is negative if no multiple is certain.
+    #[inline]
+    pub fn free_digits(&self, power: i32, room: i32) -> i32 {
+        let needed = (self.divisor.factor - 1).checked_ilog10().map_or(0, |log| log as i32 + 1);
+        if self.has_no_gaps() { room.min(power - self.divisor.power) - needed } else { -1 }
+    }
+
     /// Whether the digits, with the last at ten to the `power`, become a number of the lattice
     /// when up to `room` more are appended.
     #[inline]
     pub fn extends(&self, residue: Residue, power: i32, room: i32) -> bool {
         let grid = self.divisor.power.max(power - room);
-        let is_wide = || self.divisor.factor.ilog10() < (power - grid) as u32;
-        (grid < power && self.has_no_gaps() && is_wide())
+        self.free_digits(power, room) >= 0
             || self.holds(residue.head, power + i32::from(residue.zeros))
             || (grid < power && self.extends_to_grid(residue, (power - grid) as u32, grid))
     }
@@ -171,6 +178,9 @@ impl Lattice {
     fn append(&self, head: u64, places: u32, tail: u128) -> u64 {
         if self.modulus == 1 {
             return 0;
+        }
+        if let (1, Ok(head), 0..10) = (places, u32::try_from(head), tail) {
+            return (u64::from(head) * 10 + tail as u64) % self.modulus;
         }
         let reduce = |wide: u128| match u64::try_from(wide) {
             Ok(narrow) => narrow % self.modulus,

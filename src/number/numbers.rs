@@ -120,7 +120,7 @@ fn pieces(rules: &NumberRules, fuel: &mut Fuel) -> Result<Vec<[Decimal; 2]>, Com
     let (Some(mut low), Some(high)) = (low, high) else { return Ok(pieces) };
     for exception in &rules.exceptions {
         if let Some(before) = doubles::below(exception).filter(|before| *before >= low) {
-            pieces.push([low.clone(), before.min(high.clone())]);
+            pieces.push([low.clone(), (&before).min(&high).clone()]);
         }
         let Some(after) = doubles::above(exception) else { return Ok(pieces) };
         low = low.max(after);

@@ -43,6 +43,8 @@ pub(crate) struct NumberState {
     scale: i16,
     exponent: i16,
     exponent_digits: u8,
+    /// How many more digits are known to be allowed, whatever they are. They skip the search.
+    free_digits: u8,
     pub(super) phase: Phase,
     negative: bool,
 }
@@ -50,6 +52,14 @@ pub(crate) struct NumberState {
 impl NumberState {
     pub(super) fn scale(self) -> i32 {
         self.scale.into()
+    }
+
+    /// The phase and scale that one more significant digit gives.
+    #[inline]
+    fn before_digit(self) -> Self {
+        let is_whole = self.phase == Phase::Whole;
+        let phase = if is_whole { Phase::Whole } else { Phase::Fraction };
+        Self { phase, scale: self.scale + i16::from(is_whole), ..self }
     }
 
     /// The digits from the first that is not zero.
@@ -83,11 +93,24 @@ impl Numbers {
     /// and has a scale from `low` to `high`. It does not count the digits of an interval's end.
     #[inline]
     pub(super) fn reaches(&self, state: NumberState, low: i32, high: i32, room: i32) -> bool {
+        self.reach(state, low, high, room) != Meeting::Nothing
+    }
+
+    #[inline]
+    fn reach(&self, state: NumberState, low: i32, high: i32, room: i32) -> Meeting {
         self.search(state, low, high, |scale| {
-            let length = state.significant();
-            let room = room.min(self.lattice.precision - length).max(0);
-            self.lattice.extends(state.residue, scale + 1 - length, room)
+            self.lattice.extends(
+                state.residue,
+                scale + 1 - state.significant(),
+                self.room(state, room),
+            )
         })
+    }
+
+    /// How many of `digits` more can be significant.
+    #[inline]
+    fn room(&self, state: NumberState, digits: i32) -> i32 {
+        digits.min(self.lattice.precision - state.significant()).max(0)
     }
 
     /// Tries the scales from the top. `on_lattice` decides for those inside an interval.
@@ -98,15 +121,15 @@ impl Numbers {
         low: i32,
         mut high: i32,
         on_lattice: impl Fn(i32) -> bool,
-    ) -> bool {
+    ) -> Meeting {
         loop {
             match self.side(state).meet(state.rank, low, high) {
-                Meeting::Nothing => return false,
-                Meeting::End => return true,
-                Meeting::Inside(scale) if self.is_dense || on_lattice(scale) => return true,
-                // A multiple at a lower scale would have given one at this scale.
-                Meeting::Inside(_) if self.lattice.has_no_gaps() => return false,
-                Meeting::Inside(scale) => high = scale - 1,
+                Meeting::Inside(scale) if !self.is_dense && !on_lattice(scale) => high = scale - 1,
+                meeting => return meeting,
+            }
+            // A multiple at a lower scale would have given one at this scale.
+            if self.lattice.has_no_gaps() {
+                return Meeting::Nothing;
             }
         }
     }
@@ -124,26 +147,52 @@ impl Numbers {
         }
     }
 
-    /// Appends a significant digit to a state whose phase and scale are already those after it.
+    /// Counts a significant digit in a state whose phase and scale are already those after it.
+    #[inline]
+    fn append(&self, mut state: NumberState, byte: u8) -> NumberState {
+        if !self.is_dense {
+            let least_power = self.scales(state).0 - state.significant();
+            state.residue = self.lattice.push(state.residue, byte - b'0', least_power);
+        }
+        state.digits += 1;
+        state
+    }
+
+    /// Like `append`, for a digit that may not be allowed.
     #[inline]
     fn push(&self, mut state: NumberState, byte: u8) -> Option<NumberState> {
         let length = state.significant();
         if self.digits_left(state) == 0 || (length >= self.lattice.precision && byte != b'0') {
             return None;
         }
-        let (low, high) = self.scales(state);
-        state.digits += 1;
         state.rank = self.side(state).push(state.rank, length as usize, byte);
-        if !self.is_dense {
-            state.residue = self.lattice.push(state.residue, byte - b'0', low - length);
-        }
-        self.keep(state, low, high)
+        self.keep(self.append(state, byte))
     }
 
+    /// Gives the state if it can go on, in the form that it shares with others.
     #[inline]
-    fn keep(&self, mut state: NumberState, low: i32, high: i32) -> Option<NumberState> {
-        state.rank = self.side(state).simplify(state.rank, low, high);
-        self.reaches(state, low, high, self.digits_left(state)).then_some(state)
+    fn keep(&self, mut state: NumberState) -> Option<NumberState> {
+        let (low, high) = self.scales(state);
+        let next_end = self.side(state).next_end(low);
+        if next_end > high {
+            state.rank = Rank::default();
+        }
+        let left = self.digits_left(state);
+        let mut free = match self.reach(state, low, high, left) {
+            Meeting::Nothing => return None,
+            Meeting::Inside(top) if state.rank.is_settled() => {
+                let power = top + 1 - state.significant();
+                let free = self.lattice.free_digits(power, self.room(state, left));
+                if state.phase == Phase::Whole { free.min(power) } else { free }
+            }
+            _ => 0,
+        };
+        if state.phase == Phase::Whole && self.form != Form::Any {
+            // Past an end's scale the rank may be forgotten, and a second digit bars an exponent.
+            free = if self.takes_exponent(state) { 0 } else { free.min(next_end - low) };
+        }
+        state.free_digits = free.clamp(0, u8::MAX.into()) as u8;
+        Some(state)
     }
 
     /// A digit after nothing but zeros. `phase` is the one that a significant digit leads to.
@@ -165,8 +214,9 @@ impl Numbers {
             let residue = |digit| self.lattice.push(Residue::default(), digit, scale);
             (1..=9).any(|digit| self.lattice.extends(residue(digit), scale, room))
         };
+        let high = (-state.digits).into();
         self.has_zero
-            || self.search(any_digits, 1 - self.digits, (-state.digits).into(), on_lattice)
+            || self.search(any_digits, 1 - self.digits, high, on_lattice) != Meeting::Nothing
     }
 
     fn point(&self, state: NumberState) -> Option<NumberState> {
@@ -176,9 +226,7 @@ impl Numbers {
         if state.phase == Phase::Zero {
             return Some(NumberState { phase: Phase::ZeroPoint, ..state });
         }
-        let next = NumberState { phase: Phase::Point, ..state };
-        let (low, high) = self.scales(next);
-        self.keep(next, low, high)
+        self.keep(NumberState { phase: Phase::Point, ..state })
     }
 
     /// The state when no more significant digits will come.
@@ -195,7 +243,7 @@ impl Numbers {
             return (self.form == Form::Any).then_some(NumberState { phase: Phase::Mark, ..tiny });
         }
         let digits = if self.is_dense { 0 } else { state.digits };
-        let next = NumberState { phase: Phase::Mark, digits, ..self.close(state) };
+        let next = NumberState { phase: Phase::Mark, digits, free_digits: 0, ..self.close(state) };
         let (low, high) = self.scales(next);
         (self.takes_exponent(state) && self.reaches(next, low, high, 0)).then_some(next)
     }
@@ -222,10 +270,11 @@ impl Numbers {
         is_live.then_some(state)
     }
 
-    /// Every step but the common one, a digit after a significant digit.
-    fn step_between_digits(&self, state: NumberState, byte: u8) -> Option<NumberState> {
+    #[inline(never)]
+    fn checked_step(&self, state: NumberState, byte: u8) -> Option<NumberState> {
         use Phase::*;
         match (state.phase, byte) {
+            (Whole | Point | Fraction, b'0'..=b'9') => self.push(state.before_digit(), byte),
             (Start, b'-') if !self.sides[1].is_empty() => {
                 Some(NumberState { phase: Minus, negative: !self.is_symmetric, ..state })
             }
@@ -247,14 +296,14 @@ impl Numbers {
 impl Scanner for Numbers {
     type State = NumberState;
 
-    #[inline]
-    fn step(&self, mut state: NumberState, byte: u8) -> Option<NumberState> {
-        match (state.phase, byte) {
-            (Phase::Whole, b'0'..=b'9') => state.scale += 1,
-            (Phase::Point | Phase::Fraction, b'0'..=b'9') => state.phase = Phase::Fraction,
-            _ => return self.step_between_digits(state, byte),
+    // As a call, it copies the state twice and takes a fifth longer.
+    #[inline(always)]
+    fn step(&self, state: NumberState, byte: u8) -> Option<NumberState> {
+        if state.free_digits == 0 || !byte.is_ascii_digit() {
+            return self.checked_step(state, byte);
         }
-        self.push(state, byte)
+        let state = NumberState { free_digits: state.free_digits - 1, ..state };
+        Some(self.append(state.before_digit(), byte))
     }
 
     #[inline]

@@ -149,4 +149,7 @@ fn long_finishes_are_found() {
     assert_eq!(start("int % 123456789 > 0"), "123456789");
     assert_eq!(start("> 1 < 1.0000000000000004"), "1.0000000000000002");
     assert_eq!(start("int >= 1e308").len(), 309);
+    let long = format!("0.{}{}", "0".repeat(900), "7".repeat(990));
+    let numbers = compile(&format!(">= {long} <= {long}")).unwrap();
+    assert_eq!(finish(&numbers, read(&numbers, "0").unwrap()), long[1..]);
 }

@@ -119,7 +119,7 @@ fn short_texts_are_accepted_exactly_if_valid() {
     texts.retain(|text| Literal::new(text).is_none());
     for_rules(1, 150, false, |case, _| {
         literals.iter().for_each(|literal| case.assert_agrees(literal));
-        for numbers in &case.numbers {
+        if let Some(numbers) = &case.numbers {
             assert_eq!(texts.iter().find(|text| accepts(numbers, text)), None);
         }
     });
