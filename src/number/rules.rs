@@ -1,5 +1,6 @@
 //! What a number must satisfy, apart from how it is read.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use super::Decimal;
@@ -12,7 +13,7 @@ pub(super) struct Bound {
 
 /// A conjunction of constraints on a number. The default takes every number.
 ///
-/// The order in which constraints were added, repeats and weaker bounds leave no trace.
+/// Order, repeats and implied bounds leave no trace, so equal rules make equal keys.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct NumberRules {
     pub(super) lower: Option<Bound>,
@@ -25,15 +26,31 @@ pub(crate) struct NumberRules {
 
 impl NumberRules {
     pub fn at_least(&mut self, value: &Decimal, exclusive: bool) {
-        if self.lower.as_ref().is_none_or(|old| (value, exclusive) > (&old.value, old.exclusive)) {
-            self.lower = Some(Bound { value: value.clone(), exclusive });
-        }
+        let old = self.lower.take();
+        self.lower = Some(self.tighter(old, value, exclusive, Ordering::Greater));
     }
 
     pub fn at_most(&mut self, value: &Decimal, exclusive: bool) {
-        if self.upper.as_ref().is_none_or(|old| (value, old.exclusive) < (&old.value, exclusive)) {
-            self.upper = Some(Bound { value: value.clone(), exclusive });
+        let old = self.upper.take();
+        self.upper = Some(self.tighter(old, value, exclusive, Ordering::Less));
+    }
+
+    fn tighter(
+        &mut self,
+        old: Option<Bound>,
+        value: &Decimal,
+        exclusive: bool,
+        inward: Ordering,
+    ) -> Bound {
+        let new = Bound { value: value.clone(), exclusive };
+        let Some(old) = old else { return new };
+        let is_tighter = *value == old.value && exclusive || value.cmp(&old.value) == inward;
+        let (kept, dropped) = if is_tighter { (new, old) } else { (old, new) };
+        // To a reader of doubles, `<= 0.99999999999999999999` does not imply `< 1`.
+        if dropped.exclusive && !kept.exclusive && dropped.value.to_f64() == kept.value.to_f64() {
+            self.exceptions.insert(dropped.value);
         }
+        kept
     }
 
     pub fn multiple_of(&mut self, divisor: &Decimal) {
