@@ -16,6 +16,7 @@ use super::findings::Findings;
 use super::keywords::{has_type, held_by, members, subschemas};
 use crate::document::{Kind, Value};
 use crate::error::{CompileError, Diagnostic, ErrorKind};
+use crate::number::Decimal;
 
 /// A set of rules that a schema must keep, beyond those of JSON Schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -148,7 +149,7 @@ impl<'d> Checker<'d> {
             "items" if member.is_array() => {
                 self.form(Form::ItemList, member, key, "a list in `items`")
             }
-            "minItems" if number(member).is_some_and(|count| count > 1.0) => {
+            "minItems" if number(member).is_some_and(|count| count > Decimal::one()) => {
                 self.form(Form::MinItemsOverOne, member, key, "`minItems` above 1");
             }
             "anyOf" if schema.get("type").or(schema.get("properties")).is_some() => {
@@ -189,7 +190,7 @@ impl<'d> Checker<'d> {
             let what = format_args!("an object or a list as a value of `{keyword}`");
             self.form(Form::CompoundConstant, value, keyword, what);
         }
-        let length = characters(value.as_str().unwrap_or(value.source()));
+        let length = characters(text_of(value));
         self.count(Quantity::Characters, length, value, keyword);
     }
 
@@ -276,10 +277,10 @@ fn expected_shape(member: Value<'_>) -> Option<&'static str> {
         "anyOf" => (member.is_array() && member.len() > 0, "a list of one or more schemas"),
         "$defs" | "properties" => (member.is_object(), "an object"),
         "minItems" | "maxItems" | "minLength" | "maxLength" => (
-            number(member).is_some_and(|count| count >= 0.0 && count == count.trunc()),
+            number(member).is_some_and(|count| count.to_count().is_some()),
             "a whole number, 0 or more",
         ),
-        "multipleOf" => (number(member).is_some_and(|step| step > 0.0), "a number above 0"),
+        "multipleOf" => (number(member).is_some_and(|step| step.is_positive()), "a number above 0"),
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => {
             (number(member).is_some(), "a number")
         }
@@ -290,13 +291,8 @@ fn expected_shape(member: Value<'_>) -> Option<&'static str> {
 
 fn is_distinct(list: Value<'_>) -> bool {
     let mut seen = HashSet::new();
-    list.children().all(|value| {
-        // From 2^53 on, distinct integers share a double, so their digits tell them apart.
-        let double = number(value).filter(|double| double.abs() < 2f64.powi(53));
-        let source = if double.is_some() { "" } else { value.source() };
-        let bits = double.map(|double| (double + 0.0).to_bits());
-        seen.insert(value.as_str().ok_or((bits, source)))
-    })
+    let identity = |value| number(value).ok_or((value.as_str().is_some(), text_of(value)));
+    list.children().all(|value| seen.insert(identity(value)))
 }
 
 /// The features of a pattern that go beyond plain regular expressions.
@@ -327,8 +323,13 @@ fn file_name(uri: &str) -> &str {
     document.rsplit('/').next().unwrap_or(document)
 }
 
-fn number(value: Value<'_>) -> Option<f64> {
-    value.as_number()?.parse().ok()
+fn number(value: Value<'_>) -> Option<Decimal> {
+    Decimal::parse(value.as_number()?)
+}
+
+/// A string's content, or any other value's JSON.
+fn text_of(value: Value<'_>) -> &str {
+    value.as_str().unwrap_or(value.source())
 }
 
 fn characters(text: &str) -> usize {
