@@ -3,15 +3,23 @@
 mod alphabet;
 pub(crate) mod dfa;
 mod expr;
+pub(crate) mod format;
 mod graph;
 mod interner;
 pub(crate) mod language;
 mod lengths;
 pub(crate) mod nfa;
 mod ops;
+pub(crate) mod pattern;
 pub(crate) mod regex;
 pub(crate) mod scanner;
 pub(crate) mod spelling;
 mod subset;
 pub(crate) mod text;
+mod window;
 mod words;
+
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;

@@ -1,10 +1,12 @@
 //! Whole-text regexes in the dialect of Rust's `regex` crate.
 
+use regex_syntax::ast::{self, Ast, ClassSetItem};
 use regex_syntax::hir::{self, Hir, HirKind, Look};
 
 use super::alphabet::CharRange;
 use super::dfa::Dfa;
 use super::expr::{ExprId, Span, Tree};
+use super::language::Language;
 use super::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
 use crate::limits::Fuel;
@@ -12,6 +14,89 @@ use crate::limits::Fuel;
 pub(super) const ASCII_WORD: &[CharRange] = &[('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')];
 const NOT_LF: &[CharRange] = &[('\0', '\t'), ('\x0b', char::MAX)];
 const NOT_CR_OR_LF: &[CharRange] = &[('\0', '\t'), ('\x0b', '\x0c'), ('\x0e', char::MAX)];
+
+/// The work of translating a class from the Unicode tables, and that with its case folded.
+const TABLE_CLASS_WORK: usize = 2_000;
+const FOLDED_CLASS_WORK: usize = 100_000;
+
+/// The texts that `source` matches as a whole.
+pub(crate) fn compile(source: &str, fuel: &mut Fuel) -> Result<Language, CompileError> {
+    let hir = parse(source, fuel)?;
+    let mut tree = Tree::new();
+    let root = translate(&mut tree, &hir, 0, fuel)?;
+    tree.into_language(root, Span::Whole, fuel)
+}
+
+/// Parses a regex within the limits. An error has its place in `source`.
+pub(crate) fn parse(source: &str, fuel: &mut Fuel) -> Result<Hir, CompileError> {
+    fuel.spend(source.len().saturating_mul(32))?;
+    let depth = fuel.limits.depth;
+    let mut parser = ast::parse::ParserBuilder::new();
+    parser.nest_limit(depth.try_into().unwrap_or(u32::MAX));
+    let ast = parser.build().parse(source).map_err(|error| {
+        let message = error.kind().to_string();
+        let fault = match error.kind() {
+            ast::ErrorKind::NestLimitExceeded(_) => {
+                CompileError::limit("the nesting is too deep", "depth", depth)
+            }
+            ast::ErrorKind::UnsupportedBackreference | ast::ErrorKind::UnsupportedLookAround => {
+                CompileError::new(ErrorKind::Unsupported, message)
+            }
+            _ => CompileError::new(ErrorKind::Syntax, message),
+        };
+        fault.at_offset(source, error.span().start.offset)
+    })?;
+    ast::visit(&ast, ClassWork { fuel, may_fold: false })?;
+    hir::translate::Translator::new().translate(source, &ast).map_err(|error| {
+        let fault = CompileError::new(ErrorKind::Invalid, error.kind().to_string());
+        fault.at_offset(source, error.span().start.offset)
+    })
+}
+
+/// Charges for a regex's classes before regex-syntax, which cannot be stopped, expands them.
+struct ClassWork<'a> {
+    fuel: &'a mut Fuel,
+    may_fold: bool,
+}
+
+impl ClassWork<'_> {
+    fn charge_table(&mut self) -> Result<(), CompileError> {
+        self.fuel.spend(if self.may_fold { FOLDED_CLASS_WORK } else { TABLE_CLASS_WORK })
+    }
+}
+
+impl ast::Visitor for ClassWork<'_> {
+    type Output = ();
+    type Err = CompileError;
+
+    fn finish(self) -> Result<(), CompileError> {
+        Ok(())
+    }
+
+    fn visit_pre(&mut self, node: &Ast) -> Result<(), CompileError> {
+        let flags = match node {
+            Ast::Flags(set) => Some(&set.flags),
+            Ast::Group(group) => group.flags(),
+            Ast::ClassUnicode(_) => return self.charge_table(),
+            Ast::ClassPerl(_) => return self.fuel.spend(TABLE_CLASS_WORK),
+            _ => None,
+        };
+        self.may_fold |= flags.and_then(|f| f.flag_state(ast::Flag::CaseInsensitive)) == Some(true);
+        Ok(())
+    }
+
+    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), CompileError> {
+        match item {
+            ClassSetItem::Unicode(_) | ClassSetItem::Perl(_) | ClassSetItem::Bracketed(_) => {
+                self.charge_table()
+            }
+            ClassSetItem::Range(range) if self.may_fold => {
+                self.fuel.spend((range.end.c as usize - range.start.c as usize) / 2)
+            }
+            _ => Ok(()),
+        }
+    }
+}
 
 impl Dfa {
     /// The automaton of the texts that `hir` matches as a whole.

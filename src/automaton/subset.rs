@@ -24,6 +24,8 @@ const EVERYTHING: ThreadSet = 1;
 const FREE: Guard = 0;
 /// Every place after the start, if there is no look-behind.
 const INSIDE: Place = 0;
+/// The start of the text, if there is no look-behind.
+const START: Place = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Thread(u64);
@@ -68,9 +70,9 @@ impl Looks {
             stepped: HashMap::new(),
             set_ends: Vec::new(),
         };
+        looks.guards.intern(&[]);
         looks.set(&[]);
         looks.set(&[Thread::ALL]);
-        looks.guards.intern(&[]);
         looks.places.intern(&[0]);
         looks.places.intern(&[1]);
         looks
@@ -112,8 +114,6 @@ struct Subsets<'a> {
     rounds: Vec<[u32; 3]>,
     round: u32,
 }
-
-const START: Place = 1;
 
 pub(super) fn determinize(nfa: &Nfa, start: NfaState, fuel: &mut Fuel) -> Fallible<Dfa> {
     let (alphabet, set_classes) = Alphabet::from_sets(&nfa.sets, fuel)?;
