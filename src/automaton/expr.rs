@@ -1,8 +1,13 @@
 //! The tree that both regex dialects are parsed into, and its translation to an NFA.
 
+use std::ops::Range;
+
 use super::alphabet::CharRange;
 use super::dfa::{Dfa, check_states};
-use super::nfa::{ACCEPT, ALL, ANY_SET, FAIL, MARK, Nfa, NfaState, Node, SetId};
+use super::nfa::{
+    ACCEPT, ALL, ANY_SET, FAIL, INNER_BOUNDED, MARK, Nfa, NfaState, Node, OPEN_ENDED,
+    OUTER_BOUNDED, SetId,
+};
 use super::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
 use crate::limits::Fuel;
@@ -282,26 +287,31 @@ impl Tree {
         fuel: &mut Fuel,
     ) -> Result<NfaState, CompileError> {
         // Before "anything", further rounds add nothing.
-        let max = if next == ALL { min } else { max };
-        let (mut entry, mut copies) = (next, max);
-        if max == UNBOUNDED && next != ALL {
+        let is_open_ended = max == UNBOUNDED || next == ALL;
+        let (mut entry, mut copies) = (next, if is_open_ended { min } else { max });
+        // The copy that was built first, and is read last.
+        let mut last_copy = None;
+        if next == ALL && min > 1 {
+            // Families need copies of one shape, and a copy just before `ALL` would be cut short.
+            entry = self.nfa.push(Node::Split(ALL, FAIL));
+        } else if max == UNBOUNDED && next != ALL {
             let hub = self.nfa.add_state();
             let round = self.build(body, hub, fuel)?;
             self.nfa.nodes[hub as usize] = Node::Split(round, next);
             (entry, copies) = if min == 0 { (hub, 0) } else { (round, min - 1) };
+            if copies > 0 {
+                self.join_families(hub as usize, &mut last_copy, true);
+            }
         }
-        let mut last_copy = 0..0;
         for copy in (0..copies).rev() {
             let first_node = self.nfa.nodes.len();
             check_states(first_node / NFA_STATES_PER_STATE, 0, fuel)?;
             entry = self.build(body, entry, fuel)?;
-            if max != UNBOUNDED && max > min.max(1) && copy + 1 >= min {
-                let nodes = first_node..self.nfa.nodes.len();
-                fuel.spend(nodes.len() / 2)?;
-                if copy + 1 == copies {
-                    last_copy = nodes.clone();
-                }
-                self.join_families(nodes, last_copy.clone());
+            let is_ordered =
+                if is_open_ended { min > 1 } else { max > min.max(1) && copy + 1 >= min };
+            if is_ordered {
+                fuel.spend((self.nfa.nodes.len() - first_node) / 2)?;
+                self.join_families(first_node, &mut last_copy, is_open_ended);
             }
             if copy >= min {
                 entry = self.nfa.push(Node::Split(entry, next));
@@ -310,15 +320,25 @@ impl Tree {
         Ok(entry)
     }
 
-    /// Puts each character of one copy of a repeat's body in the family of its twin in the last.
-    fn join_families(&mut self, copy: std::ops::Range<usize>, mut last: std::ops::Range<usize>) {
+    /// Puts each character of the copy of a repeat's body that was just built, from `first_node`
+    /// on, in the family of its twin in the last copy.
+    fn join_families(
+        &mut self,
+        first_node: usize,
+        last_copy: &mut Option<Range<usize>>,
+        is_open_ended: bool,
+    ) {
         let nodes = &mut self.nfa.nodes;
+        let copy = first_node..nodes.len();
+        let mut twins = last_copy.get_or_insert(copy.clone()).clone();
         for state in copy {
             if matches!(nodes[state], Node::Char { .. })
-                && let Some(twin) = last.find(|&twin| matches!(nodes[twin], Node::Char { .. }))
+                && let Some(twin) = twins.find(|&twin| matches!(nodes[twin], Node::Char { .. }))
                 && let Node::Char { families, .. } = &mut nodes[state]
             {
-                families[usize::from(families[0] != FAIL)] = twin as NfaState;
+                let bounded =
+                    if families[INNER_BOUNDED] == FAIL { INNER_BOUNDED } else { OUTER_BOUNDED };
+                families[if is_open_ended { OPEN_ENDED } else { bounded }] = twin as NfaState;
             }
         }
     }

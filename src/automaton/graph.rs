@@ -47,7 +47,7 @@ impl Graph {
 
     /// As `minimize`, for a graph in which no two states have the same language.
     pub fn finish_minimal(self, start: StateId, alphabet: Alphabet) -> Dfa {
-        let (reach, _) = self.measure(&self.incoming());
+        let reach = self.measure_in_order().unwrap_or_else(|| self.measure(&self.incoming()).0);
         let own_block = |(state, reach): (u32, &Reach)| if reach.is_live() { state } else { NONE };
         let blocks: Vec<u32> = (0..).zip(&reach).map(own_block).collect();
         self.quotient(start, &reach, &blocks, alphabet)
@@ -60,6 +60,21 @@ impl Graph {
                 self.edges.row(source).iter().map(move |edge| (edge.target, (edge.class, source)))
             })
         })
+    }
+
+    /// Each state's distances to acceptance, if all edges lead to earlier states that are live.
+    fn measure_in_order(&self) -> Option<Vec<Reach>> {
+        let mut reach: Vec<Reach> = Vec::with_capacity(self.len());
+        for (state, &accepting) in (0..).zip(&self.accepting) {
+            let mut own = if accepting { Reach { shortest: 0, longest: 0 } } else { Reach::NONE };
+            for edge in self.edges.row(state) {
+                let to = reach.get(edge.target as usize).filter(|to| to.is_live())?;
+                own.shortest = own.shortest.min(to.shortest + 1);
+                own.longest = own.longest.max(to.longest + 1);
+            }
+            reach.push(own);
+        }
+        Some(reach)
     }
 
     /// Each state's distances to acceptance, and the states that have any, nearest first.

@@ -16,6 +16,7 @@ pub(crate) mod scanner;
 pub(crate) mod spelling;
 mod subset;
 pub(crate) mod text;
+mod threads;
 mod window;
 mod words;
 

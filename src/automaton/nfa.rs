@@ -21,18 +21,27 @@ pub(super) const MARK: NfaState = 3;
 
 pub(super) const ANY_SET: SetId = 0;
 
+/// The copies of one character in a counted repeat form a family, named by one member. Where one
+/// member accepts all that another does, a subset needs only the first, and so does not grow with
+/// every combination of counts. A state has a family of each kind below, or [`FAIL`] for none.
+pub(super) type Families = [NfaState; 3];
+/// In the innermost repeat with an upper bound, a later state has more rounds left, and wins.
+pub(super) const INNER_BOUNDED: usize = 0;
+/// The same for the outermost one.
+pub(super) const OUTER_BOUNDED: usize = 1;
+/// In a repeat with a lower bound only, an earlier state has fewer rounds still due, and wins.
+pub(super) const OPEN_ENDED: usize = 2;
+
 #[derive(Clone, Copy)]
 pub(super) enum Node {
     Fail,
     /// [`ACCEPT`] or [`MARK`].
     Final,
-    /// Reads one character. The copies of a character in a counted repeat form a family, in which
-    /// a later state accepts all that an earlier one does. `families` names the first member, or
-    /// [`FAIL`], for the innermost and for the outermost repeat.
+    /// Reads one character.
     Char {
         set: SetId,
         next: NfaState,
-        families: [NfaState; 2],
+        families: Families,
     },
     Split(NfaState, NfaState),
     /// Goes on at the start of the text only.
@@ -63,7 +72,7 @@ impl Nfa {
         let mut sets = Interner::with_capacity(24);
         sets.intern(&[EVERY_CHAR]);
         let mut nodes = Vec::with_capacity(48);
-        let all = Node::Char { set: ANY_SET, next: ALL, families: [FAIL; 2] };
+        let all = Node::Char { set: ANY_SET, next: ALL, families: [FAIL; 3] };
         nodes.extend([Node::Fail, Node::Final, all, Node::Final]);
         Self { nodes, sets, behinds: Vec::new() }
     }
@@ -103,7 +112,7 @@ impl Nfa {
     }
 
     pub(super) fn push_char(&mut self, set: SetId, next: NfaState) -> NfaState {
-        self.push(Node::Char { set, next, families: [FAIL; 2] })
+        self.push(Node::Char { set, next, families: [FAIL; 3] })
     }
 
     pub(super) fn set(&mut self, ranges: &[CharRange]) -> SetId {

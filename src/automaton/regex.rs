@@ -113,15 +113,18 @@ fn translate(
     depth: usize,
     fuel: &mut Fuel,
 ) -> Result<ExprId, CompileError> {
-    // One level of parentheses makes up to four: a repeat, a capture, an alternation, a sequence.
-    fuel.limits.check_depth(depth / 4)?;
-    match hir.kind() {
-        HirKind::Capture(capture) => translate(tree, &capture.sub, depth + 1, fuel),
+    // One level of parentheses makes up to three: a repeat, an alternation and a sequence.
+    fuel.limits.check_depth(depth / 3)?;
+    let mut kind = hir.kind();
+    while let HirKind::Capture(capture) = kind {
+        kind = capture.sub.kind();
+    }
+    match kind {
         HirKind::Repetition(repeat) => {
             let body = translate(tree, &repeat.sub, depth + 1, fuel)?;
             Ok(tree.repeat(body, repeat.min, repeat.max.unwrap_or(UNBOUNDED)))
         }
-        kind @ (HirKind::Concat(parts) | HirKind::Alternation(parts)) => {
+        HirKind::Concat(parts) | HirKind::Alternation(parts) => {
             let mut ids = Vec::with_capacity(parts.len());
             for part in parts {
                 ids.push(translate(tree, part, depth + 1, fuel)?);

@@ -1,107 +1,22 @@
 //! The subset construction, with look-around.
-//!
-//! A thread is an NFA state and a guard: the look-aheads that it has passed and that the rest of
-//! the text must still bear out. Each of these is a set of threads again, stepped along with it.
-//! A place is what the text so far means to the look-behinds, each run from the text's start.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
+use smallvec::SmallVec;
 
 use super::alphabet::{Alphabet, Class};
 use super::dfa::{Dfa, check_states};
 use super::graph::Graph;
 use super::interner::{Interner, Rows};
-use super::nfa::{ACCEPT, ALL, FAIL, MARK, Nfa, NfaState, Node};
+use super::nfa::{
+    ACCEPT, ALL, FAIL, INNER_BOUNDED, MARK, Nfa, NfaState, Node, OPEN_ENDED, OUTER_BOUNDED,
+};
+use super::threads::{
+    Conditions, EVERYTHING, FREE, Guard, INSIDE, Looks, NOTHING, Place, START, Thread, ThreadSet,
+};
 use crate::error::CompileError;
 use crate::limits::Fuel;
 
 type Fallible<T> = Result<T, CompileError>;
-type ThreadSet = u32;
-type Guard = u32;
-type Place = u32;
-
-const NOTHING: ThreadSet = 0;
-const EVERYTHING: ThreadSet = 1;
-const FREE: Guard = 0;
-/// Every place after the start, if there is no look-behind.
-const INSIDE: Place = 0;
-/// The start of the text, if there is no look-behind.
-const START: Place = 1;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Thread(u64);
-
-impl Thread {
-    const ALL: Self = Self::new(ALL, FREE);
-
-    const fn new(state: NfaState, guard: Guard) -> Self {
-        Self((state as u64) << 32 | guard as u64)
-    }
-
-    fn state(self) -> NfaState {
-        (self.0 >> 32) as NfaState
-    }
-
-    fn guard(self) -> Guard {
-        self.0 as Guard
-    }
-}
-
-/// The tables that only look-around needs.
-struct Looks {
-    sets: Interner<Thread>,
-    /// Sorted conditions: a set, and whether it must fail.
-    guards: Interner<(ThreadSet, bool)>,
-    /// Whether this is the start, then the set of each look-behind. While a place is worked out,
-    /// it holds the inner look-behinds only.
-    places: Interner<u32>,
-    entered: HashMap<(NfaState, Place), ThreadSet>,
-    stepped: HashMap<(ThreadSet, Class, Place), ThreadSet>,
-    /// Whether each set accepts at the end of the text.
-    set_ends: Vec<bool>,
-}
-
-impl Looks {
-    fn new() -> Self {
-        let mut looks = Self {
-            sets: Interner::with_capacity(16),
-            guards: Interner::with_capacity(16),
-            places: Interner::with_capacity(2),
-            entered: HashMap::new(),
-            stepped: HashMap::new(),
-            set_ends: Vec::new(),
-        };
-        looks.guards.intern(&[]);
-        looks.set(&[]);
-        looks.set(&[Thread::ALL]);
-        looks.places.intern(&[0]);
-        looks.places.intern(&[1]);
-        looks
-    }
-
-    fn set(&mut self, threads: &[Thread]) -> ThreadSet {
-        let set = self.sets.intern(threads);
-        if set as usize == self.set_ends.len() {
-            self.set_ends.push(threads.iter().any(|&thread| {
-                matches!(thread.state(), ACCEPT | ALL) && self.holds_at_end(thread.guard())
-            }));
-        }
-        set
-    }
-
-    fn holds_at_end(&self, guard: Guard) -> bool {
-        self.guards.row(guard).iter().all(|&(set, negated)| self.set_ends[set as usize] != negated)
-    }
-
-    /// The guard of all these conditions, or `None` if one has failed.
-    fn guard(&mut self, mut conditions: Vec<(ThreadSet, bool)>) -> Option<Guard> {
-        conditions.retain(|&condition| !matches!(condition, (EVERYTHING, false) | (NOTHING, true)));
-        conditions.sort_unstable();
-        conditions.dedup();
-        let fails = conditions.first().is_some_and(|&(set, _)| set <= EVERYTHING)
-            || conditions.windows(2).any(|pair| pair[0].0 == pair[1].0);
-        (!fails).then(|| self.guards.intern(&conditions))
-    }
-}
 
 struct Subsets<'a> {
     nfa: &'a Nfa,
@@ -109,16 +24,27 @@ struct Subsets<'a> {
     set_classes: Rows<Class>,
     looks: Option<Looks>,
     stack: Vec<Thread>,
-    /// For each NFA state, the last round that reached it unguarded, then for each kind of family
-    /// the last round in which it had an unguarded member.
-    rounds: Vec<[u32; 3]>,
+    /// For each NFA state, the last round that reached it with no guard.
+    reached: Vec<u32>,
+    /// For each family of each kind, the last round in which it had a member with no guard.
+    family_seen: Vec<[u32; 3]>,
+    /// Counts the calls of `close`.
     round: u32,
 }
 
 pub(super) fn determinize(nfa: &Nfa, start: NfaState, fuel: &mut Fuel) -> Fallible<Dfa> {
     let (alphabet, set_classes) = Alphabet::from_sets(&nfa.sets, fuel)?;
-    let (stack, rounds) = (Vec::with_capacity(32), vec![[0; 3]; nfa.nodes.len()]);
-    let mut subsets = Subsets { nfa, fuel, set_classes, looks: None, stack, rounds, round: 0 };
+
+    let mut subsets = Subsets {
+        nfa,
+        fuel,
+        set_classes,
+        looks: None,
+        stack: Vec::with_capacity(32),
+        reached: vec![0; nfa.nodes.len()],
+        family_seen: vec![[0; 3]; nfa.nodes.len()],
+        round: 0,
+    };
     let graph = subsets.explore(start, alphabet.class_count())?;
     graph.minimize(alphabet, fuel)
 }
@@ -176,10 +102,7 @@ impl Subsets<'_> {
                     graph.add_edge(class, *target);
                     continue;
                 }
-                let next_place = self.place(false, |subsets, index, next_place| {
-                    let set = subsets.looks().places.row(place)[index + 1];
-                    subsets.step_set(set, class, next_place)
-                })?;
+                let next_place = self.step_place(place, class)?;
                 kernel.clear();
                 while let Some(&(thread, before)) = moves.get(index) {
                     let guard = self.step_guard(thread.guard(), class, next_place)?;
@@ -198,8 +121,24 @@ impl Subsets<'_> {
         Ok(graph)
     }
 
-    /// The place at which look-behind `index` has the set that `set_of(index, inner place)` gives.
     #[inline]
+    fn step_place(&mut self, place: Place, class: Class) -> Fallible<Place> {
+        if self.nfa.behinds.is_empty() {
+            return Ok(INSIDE);
+        }
+        self.fuel.spend(2)?;
+        if let Some(&next) = self.looks().stepped_places.get(&(place, class)) {
+            return Ok(next);
+        }
+        let next = self.place(false, |subsets, index, inner| {
+            let set = subsets.looks().places.row(place)[index + 1];
+            subsets.step_set(set, class, inner)
+        })?;
+        self.looks().stepped_places.insert((place, class), next);
+        Ok(next)
+    }
+
+    /// The place at which look-behind `index` has the set that `set_of(index, inner place)` gives.
     fn place(
         &mut self,
         is_start: bool,
@@ -207,7 +146,7 @@ impl Subsets<'_> {
     ) -> Fallible<Place> {
         let mut place = if is_start { START } else { INSIDE };
         for index in 0..self.nfa.behinds.len() {
-            self.fuel.spend(8 + index)?;
+            self.fuel.spend(24 + index)?;
             let set = set_of(self, index, place)?;
             let places = &mut self.looks().places;
             place = places.intern(&[places.row(place), &[set]].concat());
@@ -226,7 +165,7 @@ impl Subsets<'_> {
             let Some(thread) = self.stack.pop() else { break };
             let (state, guard) = (thread.state(), thread.guard());
             let is_new = if guard == FREE {
-                std::mem::replace(&mut self.rounds[state as usize][0], round) != round
+                std::mem::replace(&mut self.reached[state as usize], round) != round
             } else {
                 self.fuel.spend(4)?;
                 guarded.get_or_insert_default().insert(thread)
@@ -262,33 +201,43 @@ impl Subsets<'_> {
             }
         }
         if threads.len() > 1 {
+            self.fuel.spend(threads.len())?;
             self.prune(threads, round);
         }
         Ok(())
     }
 
-    /// Sorts the threads, and drops those that accept no more than an unguarded one does.
+    /// Sorts the threads, and drops those that accept no more than another does.
     fn prune(&mut self, threads: &mut Vec<Thread>, round: u32) {
-        threads.sort_unstable_by(|a, b| b.cmp(a));
+        threads.sort_unstable();
         threads.dedup();
-        // The last guard that each family was seen with.
-        let mut guarded: Vec<(usize, NfaState, Guard)> = Vec::new();
+        threads.retain(|t| t.guard() == FREE || self.reached[t.state() as usize] != round);
+        self.keep_first_of_families(threads, &[OPEN_ENDED], round);
+        threads.reverse();
+        self.keep_first_of_families(threads, &[INNER_BOUNDED, OUTER_BOUNDED], round);
+    }
+
+    /// Drops each thread that follows one of its family with no guard, or with the same guard.
+    #[inline(always)]
+    fn keep_first_of_families(&mut self, threads: &mut Vec<Thread>, kinds: &[usize], round: u32) {
+        let mut guarded: Option<HashSet<(usize, NfaState, Guard)>> = None;
         threads.retain(|&thread| {
-            let (state, guard) = (thread.state() as usize, thread.guard());
-            let mut is_covered = guard != FREE && self.rounds[state][0] == round;
-            let Node::Char { families, .. } = self.nfa.nodes[state] else { return !is_covered };
-            for (kind, family) in (1..).zip(families).filter(|&(_, family)| family != FAIL) {
-                let seen = &mut self.rounds[family as usize][kind];
-                is_covered |= *seen == round;
-                if guard == FREE {
-                    *seen = round;
-                } else if guarded.iter().rev().take(8).any(|&key| key == (kind, family, guard)) {
-                    is_covered = true;
-                } else {
-                    guarded.push((kind, family, guard));
+            let Node::Char { families, .. } = self.nfa.nodes[thread.state() as usize] else {
+                return true;
+            };
+            let mut is_first = true;
+            for &kind in kinds.iter().filter(|&&kind| families[kind] != FAIL) {
+                let seen = &mut self.family_seen[families[kind] as usize][kind];
+                is_first &= *seen != round;
+                match thread.guard() {
+                    FREE => *seen = round,
+                    guard => {
+                        is_first &=
+                            guarded.get_or_insert_default().insert((kind, families[kind], guard))
+                    }
                 }
             }
-            !is_covered
+            is_first
         });
     }
 
@@ -298,7 +247,13 @@ impl Subsets<'_> {
         guard: Guard,
         more: (ThreadSet, bool),
     ) -> Fallible<()> {
-        let conditions = [self.looks().guards.row(guard), &[more]].concat();
+        if more.0 <= EVERYTHING {
+            let holds = (more.0 == EVERYTHING) != more.1;
+            self.stack.extend(holds.then_some(Thread::new(state, guard)));
+            return Ok(());
+        }
+        let mut conditions = Conditions::from_slice(self.looks().guards.row(guard));
+        conditions.push(more);
         self.fuel.spend(8 + 2 * conditions.len())?;
         let guard = self.looks().guard(conditions);
         self.stack.extend(guard.map(|guard| Thread::new(state, guard)));
@@ -328,8 +283,13 @@ impl Subsets<'_> {
         let looks = self.looks();
         let threads = looks.sets.row(looks.places.row(place)[index as usize + 1]);
         let matched = threads.iter().rev().take_while(|thread| thread.state() == MARK);
-        let seeds: Vec<Thread> = matched.map(|thread| Thread::new(ALL, thread.guard())).collect();
-        self.closed_set(&seeds, place)
+        let seeds: SmallVec<[Thread; 4]> =
+            matched.map(|thread| Thread::new(ALL, thread.guard())).collect();
+        match seeds[..] {
+            [] => Ok(NOTHING),
+            [Thread::ALL, ..] => Ok(EVERYTHING),
+            _ => self.closed_set(&seeds, place),
+        }
     }
 
     /// The guard after a character that leads to `place`, or `None` if it has failed.
@@ -338,7 +298,7 @@ impl Subsets<'_> {
         if guard == FREE {
             return Ok(Some(FREE));
         }
-        let mut conditions = self.looks().guards.row(guard).to_vec();
+        let mut conditions = Conditions::from_slice(self.looks().guards.row(guard));
         self.fuel.spend(6 + 3 * conditions.len())?;
         for (set, _) in &mut conditions {
             *set = self.step_set(*set, class, place)?;

@@ -1,4 +1,5 @@
 use fastrand::Rng;
+use regex_syntax::hir::{Hir, Repetition};
 
 use super::dfa::{Dfa, StateId};
 use super::nfa::Nfa;
@@ -117,6 +118,7 @@ fn huge_bounds_are_cheap_and_cost_the_same_twice() {
     assert_eq!(pairs.count(1, 11, billion, u64::MAX), u64::from(billion / 2 - 5));
     assert_eq!(pairs.words(billion, billion, 5), None);
     assert_eq!(pairs.clamp(1, billion, billion, 9), pairs.clamp(1, 5000, 5000, 9));
+    assert_eq!(dfa("a*b*").count(1, billion, billion, 1 << 29), 1 << 29);
     let any = Dfa::any();
     assert_eq!(any.clamp(1, 0, 10, 9), (0, UNBOUNDED));
     assert_eq!(any.clamp(1, 50, 50, 9), any.clamp(1, billion, UNBOUNDED, 9));
@@ -230,6 +232,21 @@ fn assertions_of_the_rust_dialect() {
     ] {
         assert_eq!(dfa(source), dfa(same), "{source}");
     }
+}
+
+#[test]
+fn a_deep_tree_is_built_or_refused_on_a_small_stack() {
+    let check = || {
+        let nested = |depth| {
+            let wrap = |sub, _| {
+                Hir::repetition(Repetition { min: 1, max: None, greedy: true, sub: Box::new(sub) })
+            };
+            Dfa::from_hir(&(0..depth).fold(Hir::literal(*b"a"), wrap), &mut Fuel::default())
+        };
+        assert_eq!(nested(768).unwrap(), dfa("a+"));
+        assert_eq!(nested(100_000).unwrap_err().kind(), ErrorKind::Limit);
+    };
+    std::thread::Builder::new().stack_size(448 << 10).spawn(check).unwrap().join().unwrap();
 }
 
 #[test]

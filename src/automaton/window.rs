@@ -38,8 +38,23 @@ impl Tree {
                 self.lift_whole(root, &mut window);
             }
         }
+        if window.1 != UNBOUNDED {
+            self.drop_counts_past(window.1);
+        }
         let dfa = Arc::new(self.into_dfa(root, span, fuel)?);
         Ok(Language { dfa, min: window.0, max: window.1 })
+    }
+
+    /// Drops the upper bounds that no text of up to `longest` characters can break.
+    fn drop_counts_past(&mut self, longest: u32) {
+        for id in 0..self.exprs.len() {
+            if let Expr::Repeat { body, min, max } = self.exprs[id].0
+                && max > SMALL_COUNT
+                && max.saturating_add(1).saturating_mul(self.facts(body).min) > longest
+            {
+                self.exprs[id].0 = Expr::Repeat { body, min, max: UNBOUNDED };
+            }
+        }
     }
 
     /// Lifts from look-aheads such as `(?=.{1,255}$)` at the start of the text.

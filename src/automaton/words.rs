@@ -11,6 +11,9 @@ use crate::limits::Fuel;
 /// [`Dfa::words`] writes out no more characters than this in all.
 const MOST_LISTED_CHARS: u64 = 1 << 24;
 
+/// [`Dfa::count`] steps no more states than this once it is going round in cycles.
+const MOST_COUNTING_STEPS: usize = 1 << 21;
+
 /// Builds the minimal automaton of sorted words: a state that no later word can reach is final,
 /// and is shared with any equal one.
 struct WordGraph {
@@ -89,7 +92,7 @@ impl Dfa {
         let mut previous = "";
         for word in words {
             let shared = word.chars().zip(previous.chars()).take_while(|(a, b)| a == b).count();
-            fuel.spend(8 * (word.len() - shared))?;
+            fuel.spend(12 * (word.len() - shared))?;
             builder.close_to(shared + 1);
             for c in word.chars().skip(shared) {
                 builder.open.push(class_of(c));
@@ -103,6 +106,7 @@ impl Dfa {
     }
 
     /// The number of accepted continuations of `min..=max` characters, or `cap` if that is less.
+    /// It is also `cap` if only counting texts of some hundred thousand characters could tell.
     pub fn count(&self, state: StateId, min: u32, max: u32, cap: u64) -> u64 {
         if !self.can_finish(state, min, max) {
             return 0;
@@ -118,7 +122,14 @@ impl Dfa {
         let mut paths = vec![(state, 1u64)];
         let (mut length, mut total) = (0u32, 0u64);
         let mut landmark = (0, 0, paths.clone());
+        let mut steps_in_cycles = 0;
         loop {
+            if length as usize > self.state_count() {
+                steps_in_cycles += paths.len();
+                if steps_in_cycles > MOST_COUNTING_STEPS {
+                    return cap;
+                }
+            }
             let sum = |is_counted: &dyn Fn(StateId) -> bool| {
                 let counted = paths.iter().filter(|path| is_counted(path.0));
                 counted.fold(total, |sum, path| sum.saturating_add(path.1))

@@ -19,7 +19,7 @@ type Parsed<T> = Result<T, CompileError>;
 
 /// The texts in which `source` finds a match.
 pub(crate) fn compile(source: &str, fuel: &mut Fuel) -> Result<Language, CompileError> {
-    fuel.spend(source.len().saturating_mul(4))?;
+    fuel.spend(source.len().saturating_mul(8))?;
     let mut parser = Parser {
         source,
         at: 0,

@@ -28,7 +28,7 @@ fn random_patterns_with_look_around_match_as_a_backtracker_does() {
         &["a", "b", " ", ".", "[ab]", "[^a]", r"\w", r"\S"],
         &["^", "$", r"\b", r"\B"],
         &["(", "(?:", "(?=", "(?!", "(?<=", "(?<!", "(?i:", "(?m:", "(?s:"],
-        &["*", "+", "?", "*?", "{2}", "{0,2}", "{1,3}", "{2,}"],
+        &["*", "+", "?", "*?", "{2}", "{0,2}", "{1,3}", "{2,}", "{3,}"],
     ];
     for round in 0..1500 {
         let source = random_pattern(&mut rng, pieces, 2);
@@ -52,6 +52,7 @@ fn random_counted_patterns_match_as_a_backtracker_does() {
         "^b(?:X)?a$",
         "^(?=X$)",
         "^(?=X$)a*b*$",
+        "^(?=.{0,19}$)(?:X)$",
         "(?=^X$)",
         "^(?!X$)",
         "X",
@@ -71,6 +72,30 @@ fn random_counted_patterns_match_as_a_backtracker_does() {
             (0..30).map(|length| String::from_iter((0..length).map(|_| rng.char('a'..='b')))),
         );
         check_against_oracle(&source, "u", &texts);
+    }
+}
+
+#[test]
+fn dropping_covered_threads_changes_no_language() {
+    let mut rng = Rng::with_seed(5);
+    let pieces: [&[&str]; 4] = [
+        &["a", "b", "c", "[ab]"],
+        &["$", r"\B", "(?!b)"],
+        &["(?:"],
+        &["?", "*", "{0,2}", "{1,3}", "{2,}", "{2}"],
+    ];
+    for _ in 0..1500 {
+        let body = format!("(?:{})", random_pattern(&mut rng, pieces, 1));
+        let (min, more) = (rng.usize(..4), rng.usize(..3));
+        let (counts, tail) = match rng.bool() {
+            true => (format!("{{{min},}}"), format!("{body}*")),
+            false => (format!("{{{min},{}}}", min + more), format!("(?:{body}|)").repeat(more)),
+        };
+        let frame = ["X", "^X", "aX", "X$", "^Xb", "^(?!X)"][rng.usize(..6)];
+        let counted = frame.replace('X', &format!("{body}{counts}"));
+        let written_out = language(&frame.replace('X', &(body.repeat(min) + &tail)));
+        let counted_language = language(&counted);
+        assert!(counted_language == written_out, "{counted}");
     }
 }
 
@@ -115,6 +140,9 @@ fn counted_repeats_move_into_the_window() {
         (r"^(?=.{1,255}$)a+(\.a+)*$", 3, 1, 255),
         (r"^$|^\d{1,99}$", 2, 0, 99),
         ("a.{0,100}b", 104, 0, UNBOUNDED),
+        ("a.{50,}b", 54, 0, UNBOUNDED),
+        ("a.{50}", 53, 0, UNBOUNDED),
+        (r"^(?=.{1,255}$)(\w{1,63}\.){1,127}$", 66, 1, 255),
         ("[a-z]{1,100000}", 3, 0, UNBOUNDED),
     ] {
         let Language { dfa, min: low, max: high } = language(source);
