@@ -21,18 +21,20 @@ const FOLDED_CLASS_WORK: usize = 100_000;
 
 /// The texts that `source` matches as a whole.
 pub(crate) fn compile(source: &str, fuel: &mut Fuel) -> Result<Language, CompileError> {
-    let hir = parse(source, fuel)?;
+    let hir = parse(source, "", fuel)?;
     let mut tree = Tree::new();
     let root = translate(&mut tree, &hir, 0, fuel)?;
     tree.into_language(root, Span::Whole, fuel)
 }
 
-/// Parses a regex within the limits. An error has its place in `source`.
-pub(crate) fn parse(source: &str, fuel: &mut Fuel) -> Result<Hir, CompileError> {
+/// Parses a regex within the limits. `flags` are letters as in `(?imsx)`. An error has its place
+/// in `source`.
+pub(crate) fn parse(source: &str, flags: &str, fuel: &mut Fuel) -> Result<Hir, CompileError> {
     fuel.spend(source.len().saturating_mul(32))?;
     let depth = fuel.limits.depth;
     let mut parser = ast::parse::ParserBuilder::new();
     parser.nest_limit(depth.try_into().unwrap_or(u32::MAX));
+    parser.empty_min_range(true).ignore_whitespace(flags.contains('x'));
     let ast = parser.build().parse(source).map_err(|error| {
         let message = error.kind().to_string();
         let fault = match error.kind() {
@@ -46,11 +48,15 @@ pub(crate) fn parse(source: &str, fuel: &mut Fuel) -> Result<Hir, CompileError> 
         };
         fault.at_offset(source, error.span().start.offset)
     })?;
-    ast::visit(&ast, ClassWork { fuel, may_fold: false })?;
-    hir::translate::Translator::new().translate(source, &ast).map_err(|error| {
-        let fault = CompileError::new(ErrorKind::Invalid, error.kind().to_string());
-        fault.at_offset(source, error.span().start.offset)
-    })
+    ast::visit(&ast, ClassWork { fuel, may_fold: flags.contains('i') })?;
+    let mut translator = hir::translate::TranslatorBuilder::new();
+    translator.case_insensitive(flags.contains('i')).multi_line(flags.contains('m'));
+    translator.dot_matches_new_line(flags.contains('s')).build().translate(source, &ast).map_err(
+        |error| {
+            let fault = CompileError::new(ErrorKind::Invalid, error.kind().to_string());
+            fault.at_offset(source, error.span().start.offset)
+        },
+    )
 }
 
 /// Charges for a regex's classes before regex-syntax, which cannot be stopped, expands them.

@@ -250,6 +250,12 @@ fn a_deep_tree_is_built_or_refused_on_a_small_stack() {
 }
 
 #[test]
+fn flags_can_be_given_beside_a_regex() {
+    let hir = regex::parse("^a . b{,2}", "imsx", &mut Fuel::default()).unwrap();
+    assert_eq!(hir, regex_syntax::parse("(?ims)^a.b{0,2}").unwrap());
+}
+
+#[test]
 fn regex_errors_have_a_kind_and_a_place() {
     let refusal = |source: &str| regex::compile(source, &mut Fuel::default()).unwrap_err();
     for (source, kind, column) in [
