@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod level;
+mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -38,7 +39,12 @@ pub fn apply_mask_bf16(logits: &mut [u16], mask: &[u32]) -> Result<(), MatchErro
 
 /// Sets in `row` every bit that is set in `other`.
 pub(crate) fn or_into(row: &mut [u32], other: &[u32]) {
-    Level::widest().or_into(row, other);
+    Level::widest().combine(row, other, |word, other| word | other);
+}
+
+/// Clears in `row` every bit that is set in `other`.
+pub(crate) fn clear_from(row: &mut [u32], other: &[u32]) {
+    Level::widest().combine(row, other, |word, other| word & !other);
 }
 
 fn apply<T: level::Logit>(
@@ -53,8 +59,10 @@ fn apply<T: level::Logit>(
     let (covered, beyond) = logits.split_at_mut(logits.len().min(mask.len() * 32));
     beyond.fill(masked);
     let (blocks, tail) = covered.as_chunks_mut::<32>();
-    if let Some(&word) = mask.get(blocks.len()) {
-        level::mask_each(tail, word, masked);
+    for (bit, logit) in tail.iter_mut().enumerate() {
+        if mask[blocks.len()] >> bit & 1 == 0 {
+            *logit = masked;
+        }
     }
     T::mask_blocks(level, blocks, mask, masked);
     Ok(())
@@ -125,7 +133,7 @@ mod tests {
             let expected: Vec<u32> = row.iter().zip(&other).map(|(a, b)| a | b).collect();
             for level in Level::available() {
                 let mut actual = row.clone();
-                level.or_into(&mut actual, &other);
+                level.combine(&mut actual, &other, |a, b| a | b);
                 assert_eq!(actual, expected, "{level:?}");
             }
         }

@@ -2,14 +2,16 @@
 
 use std::arch::x86_64::*;
 
-#[target_feature(enable = "avx512bw,popcnt")]
-pub(super) fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
-    work()
+use super::portable;
+
+#[target_feature(enable = "avx512bw")]
+pub(super) fn combine_avx512(row: &mut [u32], other: &[u32], operation: impl Fn(u32, u32) -> u32) {
+    portable::combine(row, other, operation);
 }
 
-#[target_feature(enable = "avx2,popcnt")]
-pub(super) fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-    work()
+#[target_feature(enable = "avx2")]
+pub(super) fn combine_avx2(row: &mut [u32], other: &[u32], operation: impl Fn(u32, u32) -> u32) {
+    portable::combine(row, other, operation);
 }
 
 #[target_feature(enable = "avx512bw")]
