@@ -70,6 +70,10 @@ impl Trie {
         trie
     }
 
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
     #[inline]
     pub fn children(&self, node: NodeId) -> Range<NodeId> {
         let node = &self.nodes[node as usize];
@@ -83,10 +87,15 @@ impl Trie {
     }
 
     #[inline]
-    pub fn child(&self, node: NodeId, byte: u8) -> Option<NodeId> {
+    pub fn child_labels(&self, node: NodeId) -> &[u8] {
         let children = self.children(node);
-        let labels = &self.labels[children.start as usize..children.end as usize];
-        Some(children.start + labels.binary_search(&byte).ok()? as NodeId)
+        &self.labels[children.start as usize..children.end as usize]
+    }
+
+    #[inline]
+    pub fn child(&self, node: NodeId, byte: u8) -> Option<NodeId> {
+        let offset = self.child_labels(node).binary_search(&byte).ok()?;
+        Some(self.children(node).start + offset as NodeId)
     }
 
     /// The tokens that end at `node`.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::error::VocabularyError;
+use super::index::Index;
 use super::trie::Trie;
 
 /// The longest token, in bytes. Walks recurse once a byte, so this bounds their stack.
@@ -55,6 +56,7 @@ struct Shared {
     stop_tokens: Vec<u32>,
     longest_token: u32,
     trie: Trie,
+    index: Index,
 }
 
 /// The text of each id, end to end. An id that is not text has none.
@@ -162,6 +164,7 @@ impl Vocabulary {
 
         let longest_token = texts.iter().map(|(text, _)| text.len() as u32).max().unwrap_or(0);
         let trie = Trie::new(texts.iter().collect());
+        let index = Index::new(&trie, |id| texts.get(id).unwrap_or_default(), size.div_ceil(32));
         Ok(Self(Arc::new(Shared {
             texts,
             names,
@@ -170,6 +173,7 @@ impl Vocabulary {
             stop_tokens,
             longest_token,
             trie,
+            index,
         })))
     }
 
@@ -248,6 +252,11 @@ impl Vocabulary {
     #[inline]
     pub(crate) fn trie(&self) -> &Trie {
         &self.0.trie
+    }
+
+    #[inline]
+    pub(crate) fn index(&self) -> &Index {
+        &self.0.index
     }
 
     /// The length of the longest text token, in bytes.
