@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::symbols::{self, GROUPS, NON_ASCII, Symbols, members};
+use super::symbols::{GROUPS, NON_ASCII, SymbolTable, Symbols, members};
 use super::trie::{NodeId, Trie};
 use crate::simd::{clear_from, or_into};
 
@@ -97,6 +97,7 @@ fn insert(bitmap: &mut [u32], token: u32) {
 }
 
 pub(crate) struct Index {
+    pub symbols: SymbolTable,
     /// Without a leading space, and with one.
     heads: [Family; 2],
     bodies: Family,
@@ -111,6 +112,7 @@ pub(crate) struct Index {
 
 impl Index {
     pub(super) fn new<'a>(trie: &Trie, text: impl Fn(u32) -> &'a [u8], words: usize) -> Self {
+        let symbols = SymbolTable::new();
         let mut heads = [FamilyBuilder::new(words), FamilyBuilder::new(words)];
         let mut bodies = FamilyBuilder::new(words);
         let mut by_length: Vec<Vec<u32>> = Vec::new();
@@ -122,7 +124,7 @@ impl Index {
             let (mut under, mut length) = (0, 0);
             for &token in trie.tokens_at(node as NodeId) {
                 token_symbols.clear();
-                symbols::read(text(token), &mut token_symbols);
+                symbols.read(text(token), &mut token_symbols);
                 let spaced = usize::from(token_symbols[0] == b' ');
                 if let Some((&head, body)) = token_symbols[spaced..].split_first() {
                     heads[spaced].add(head.into(), token);
@@ -153,7 +155,7 @@ impl Index {
         }
         longer.reverse();
         let (heads, bodies) = (heads.map(FamilyBuilder::finish), bodies.finish());
-        Self { heads, bodies, longer, longer_counts, bodies_under, length_under }
+        Self { symbols, heads, bodies, longer, longer_counts, bodies_under, length_under }
     }
 
     /// Sets the selected tokens in `row`, which must be all zeros.

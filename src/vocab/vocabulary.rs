@@ -13,7 +13,7 @@ use super::trie::Trie;
 const MAX_TOKEN_BYTES: usize = 1024;
 /// The most ids: 8 times those of the largest vocabulary in use.
 const MAX_SIZE: usize = 1 << 21;
-/// The most bytes of all tokens together. The trie may take 25 bytes for each.
+/// The most bytes of all tokens together. The trie and the index may take 43 bytes for each.
 const MAX_TOTAL_BYTES: usize = 1 << 24;
 
 /// What a list of tokens or a tokenizer file does not say, or says wrongly.
@@ -160,11 +160,12 @@ impl Vocabulary {
         if texts.bytes.is_empty() {
             return Err(VocabularyError::invalid("the vocabulary has no text token"));
         }
-        texts.offsets.resize(size + 1, texts.bytes.len() as u32);
 
         let longest_token = texts.iter().map(|(text, _)| text.len() as u32).max().unwrap_or(0);
         let trie = Trie::new(texts.iter().collect());
-        let index = Index::new(&trie, |id| texts.get(id).unwrap_or_default(), size.div_ceil(32));
+        let text_words = texts.iter().last().map_or(0, |(_, id)| id as usize / 32 + 1);
+        let index = Index::new(&trie, |id| texts.get(id).unwrap_or_default(), text_words);
+        texts.offsets.resize(size + 1, texts.bytes.len() as u32);
         Ok(Self(Arc::new(Shared {
             texts,
             names,
