@@ -14,6 +14,8 @@ pub struct Limits {
     pub depth: usize,
     /// The most states of one character automaton.
     pub automaton_states: usize,
+    /// The most cases that one JSON value may be in, once combinators are multiplied out.
+    pub alternatives: usize,
     /// The work of one compile. A unit is about 10 ns.
     pub compile_work: u64,
     /// The work of one mask or one accepted token in a general grammar, in parser items.
@@ -26,6 +28,7 @@ impl Default for Limits {
             source_bytes: 16 << 20,
             depth: 256,
             automaton_states: 100_000,
+            alternatives: 10_000,
             compile_work: 50_000_000,
             step_work: 5_000_000,
         }
@@ -66,7 +69,7 @@ impl Cancel {
 }
 
 /// The work that one compile has left.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Fuel {
     pub limits: Limits,
     spent: u64,

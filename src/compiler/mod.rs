@@ -1,1 +1,164 @@
 //! The public compiler, its grammars and their matchers.
+
+mod grammar;
+mod grammars;
+mod json_schema;
+mod matcher;
+mod pool;
+mod sequence;
+
+use std::borrow::BorrowMut;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use self::grammar::Compiled;
+pub use self::grammar::Grammar;
+pub use self::json_schema::JsonOptions;
+pub use self::matcher::{Matcher, MatcherOptions};
+use self::pool::Pool;
+use crate::error::{CompileError, MatchError};
+use crate::interner::Interner;
+use crate::limits::Limits;
+use crate::mask::cache::MaskCache;
+use crate::memo::{Memo, lock};
+pub use crate::json::KeyOrder;
+use crate::vocab::Vocabulary;
+
+/// The settings of a [`Compiler`].
+#[derive(Clone, Debug)]
+pub struct CompilerOptions {
+    /// The threads for batches and [`Grammar::prepare`], the caller's included. `None` takes one
+    /// for each core. They start at first use.
+    pub threads: Option<usize>,
+    /// The bound on all caches together. The default is 256 MiB.
+    pub cache_bytes: usize,
+    /// The bounds on input and work.
+    pub limits: Limits,
+}
+
+impl Default for CompilerOptions {
+    fn default() -> Self {
+        Self { threads: None, cache_bytes: 256 << 20, limits: Limits::default() }
+    }
+}
+
+/// How a compiler's caches are doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheStats {
+    /// Lexeme masks that were asked for, by matchers that have been dropped.
+    pub mask_lookups: u64,
+    /// Lexeme masks that had to be built.
+    pub mask_misses: u64,
+    /// The memory that all caches hold.
+    pub bytes: usize,
+}
+
+/// Compiles constraints for one vocabulary, and owns every cache. Clones share both.
+#[derive(Clone)]
+pub struct Compiler(Arc<Shared>);
+
+struct Shared {
+    limits: Limits,
+    masks: MaskCache,
+    interner: Interner,
+    grammars: Memo<Source, Arc<Compiled>>,
+    pool: Pool,
+    mask_lookups: AtomicU64,
+}
+
+/// All that a compiled grammar depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Source {
+    /// The name of the method that compiles it.
+    kind: &'static str,
+    text: Arc<str>,
+    /// The options, in any form that tells them apart.
+    options: Vec<u8>,
+}
+
+/// Rows that a thread takes from a batch at once. A smaller batch is done before a thread wakes.
+const BATCH_CHUNK: usize = 16;
+
+impl Compiler {
+    /// A compiler with the default options.
+    pub fn new(vocabulary: Vocabulary) -> Self {
+        Self::with_options(vocabulary, CompilerOptions::default())
+    }
+
+    /// A compiler with the given options.
+    pub fn with_options(vocabulary: Vocabulary, options: CompilerOptions) -> Self {
+        let eighth = options.cache_bytes / 8;
+        Self(Arc::new(Shared {
+            limits: options.limits,
+            masks: MaskCache::new(vocabulary, 6 * eighth),
+            interner: Interner::new(eighth),
+            grammars: Memo::new(eighth),
+            pool: Pool::new(options.threads),
+            mask_lookups: AtomicU64::new(0),
+        }))
+    }
+
+    /// The vocabulary that masks are made for.
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.0.masks.vocabulary
+    }
+
+    /// Fills one row of `mask` for each matcher, in parallel. Rows are
+    /// [`Vocabulary::mask_words`] long. Every row is written; the error is the first row's to fail.
+    pub fn fill_masks<M: BorrowMut<Matcher> + Send>(
+        &self,
+        matchers: &mut [M],
+        mask: &mut [u32],
+    ) -> Result<(), MatchError> {
+        let words = self.vocabulary().mask_words();
+        if mask.len() < words * matchers.len() {
+            return Err(MatchError::ShortBuffer { needed: words * matchers.len(), given: mask.len() });
+        }
+        let failures = Mutex::new(Vec::new());
+        let chunks = matchers.chunks_mut(BATCH_CHUNK).zip(mask.chunks_mut(BATCH_CHUNK * words));
+        self.0.pool.for_each(chunks.enumerate(), |(index, (matchers, rows))| {
+            for (matcher, row) in matchers.iter_mut().zip(rows.chunks_mut(words)) {
+                if let Err(error) = matcher.borrow_mut().fill_mask(row) {
+                    lock(&failures).push((index, error));
+                }
+            }
+        });
+        let first = lock(&failures).drain(..).min_by_key(|failure| failure.0);
+        first.map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    /// Counts and sizes of the caches.
+    pub fn cache_stats(&self) -> CacheStats {
+        let Shared { masks, interner, grammars, mask_lookups, .. } = &*self.0;
+        CacheStats {
+            mask_lookups: mask_lookups.load(Relaxed),
+            mask_misses: masks.misses(),
+            bytes: masks.memory_bytes() + interner.memory_bytes() + grammars.memory_bytes(),
+        }
+    }
+
+    /// The grammar of `text` from the cache, or else from `compile`.
+    fn cached(
+        &self,
+        kind: &'static str,
+        text: &str,
+        options: Vec<u8>,
+        compile: impl FnOnce(&Arc<str>) -> Result<Compiled, CompileError>,
+    ) -> Result<Grammar, CompileError> {
+        self.0.limits.check_source(text)?;
+        let source = Source { kind, text: text.into(), options };
+        let compiled = self.0.grammars.get_or_make(source, |source| {
+            let compiled = compile(&source.text)?;
+            let bytes = compiled.memory_bytes() + source.text.len() + source.options.len();
+            Ok((Arc::new(compiled), bytes))
+        })?;
+        Ok(Grammar { compiled, compiler: self.clone() })
+    }
+}
+
+impl std::fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Compiler").field("caches", &self.cache_stats()).finish_non_exhaustive()
+    }
+}

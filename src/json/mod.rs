@@ -1,1 +1,32 @@
 //! The pushdown machine that runs schema nodes on JSON text.
+//!
+//! All alternatives of a schema open and close at the same bytes, so one stack is enough. A frame
+//! holds the cases of its container that are still live, and every live case can be completed.
+
+mod arrays;
+mod machine;
+pub(crate) mod nodes;
+mod objects;
+mod parts;
+mod prune;
+pub(crate) mod quota;
+mod scalars;
+mod search;
+mod store;
+mod taken;
+mod unique;
+pub(crate) mod words;
+
+pub(crate) use machine::JsonMachine;
+pub(crate) use store::{Cursor, Mark, Store};
+
+/// The order in which an object's keys may come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum KeyOrder {
+    /// Required keys in their declared order, optional declared keys anywhere, and undeclared
+    /// keys after the required ones.
+    #[default]
+    Ordered,
+    /// Any order.
+    Any,
+}

@@ -73,6 +73,11 @@ pub(crate) trait Machine: Send + Sync + 'static {
     /// Sets in `row` the tokens that may come next by their id, whatever their bytes.
     fn named_tokens(&self, _store: &mut Self::Store, _at: Self::Cursor, _row: &mut [u32]) {}
 
+    /// Whether [`named_tokens`](Self::named_tokens) would set any.
+    fn names_tokens(&self, _store: &mut Self::Store, _at: Self::Cursor) -> bool {
+        false
+    }
+
     /// Whether the text so far is a whole output.
     fn can_end(&self, store: &mut Self::Store, at: Self::Cursor) -> bool;
 

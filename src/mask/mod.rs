@@ -1,1 +1,12 @@
-//! The one mask builder and its cache.
+//! The one mask builder and its cache. It sees a [`Machine`](machine::Machine), never a grammar.
+//!
+//! A mask is the tokens that stay inside the current lexeme, which are cached, and the few that
+//! leave it. What is left of those forms a small trie, and the same rule applies to it again.
+
+pub(crate) mod builder;
+pub(crate) mod cache;
+mod exceptions;
+pub(crate) mod machine;
+pub(crate) mod prepare;
+mod scan;
+pub(crate) mod token_set;

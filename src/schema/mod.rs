@@ -1,1 +1,99 @@
-//! JSON Schema to nodes.
+//! JSON Schema to the nodes of the JSON machine.
+//!
+//! `load` reads keywords into terms, `tableau` expands a term into the cases of each type, and
+//! `solver` does that for every value that a document can hold.
+
+mod arrays;
+mod factors;
+mod keywords;
+mod load;
+mod members;
+mod objects;
+mod resolve;
+mod scalars;
+mod solver;
+mod tableau;
+mod term;
+mod unevaluated;
+mod values;
+
+use typed_arena::Arena;
+
+use self::load::Loader;
+use self::solver::Solver;
+use self::term::Types;
+use crate::document::Value;
+use crate::error::{CompileError, Diagnostic, ErrorKind};
+use crate::interner::Interner;
+use crate::json::KeyOrder;
+use crate::json::nodes::{NodeId, Nodes};
+use crate::limits::Fuel;
+
+/// Each keyword that only the solver finds too hard costs one more attempt.
+const MAX_ATTEMPTS: usize = 32;
+
+pub(crate) struct Settings<'d> {
+    pub key_order: KeyOrder,
+    pub extra_keys: bool,
+    pub relax: bool,
+    /// Reads OpenAPI's `nullable`, and type names in either case.
+    pub openapi: bool,
+    /// The value is a tool's arguments.
+    pub must_be_object: bool,
+    /// What references may lead to, by URI.
+    pub documents: &'d [(&'d str, Value<'d>)],
+    /// Holds the names of keys that the text does not spell out.
+    pub names: &'d Arena<u8>,
+}
+
+pub(crate) struct Schema {
+    pub nodes: Nodes,
+    pub root: NodeId,
+    /// The constraints that `relax` left out.
+    pub relaxed: Vec<Diagnostic>,
+}
+
+/// With `relax`, each attempt gets the fuel that the first one had.
+pub(crate) fn compile<'d>(schema: Value<'d>, settings: &Settings<'d>, interner: &Interner, fuel: &mut Fuel) -> Result<Schema, CompileError> {
+    let (mut skipped, mut relaxed) = (Vec::new(), Vec::new());
+    let full = fuel.clone();
+    loop {
+        let (place, error) = match attempt(schema, settings, &skipped, interner, fuel) {
+            Ok(mut compiled) => {
+                compiled.relaxed.append(&mut relaxed);
+                return Ok(compiled);
+            }
+            Err(failure) => failure,
+        };
+        let error = place.unwrap_or(schema).blame(error);
+        let is_too_hard = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Limit);
+        match place.filter(|place| is_too_hard && !skipped.contains(place) && skipped.len() < MAX_ATTEMPTS) {
+            Some(keyword) if settings.relax => skipped.push(keyword),
+            _ => return Err(error),
+        }
+        relaxed.push(error.fault().clone());
+        *fuel = full.clone();
+    }
+}
+
+/// A failure comes with the keyword to blame, if one is known.
+fn attempt<'d>(
+    schema: Value<'d>,
+    settings: &Settings<'d>,
+    skipped: &[Value<'d>],
+    interner: &Interner,
+    fuel: &mut Fuel,
+) -> Result<Schema, (Option<Value<'d>>, CompileError)> {
+    let mut loader = Loader::new(schema, settings, skipped, interner, fuel);
+    let mut root = loader.load_root().map_err(|error| (loader.exhausted_by, error))?;
+    let Loader { mut terms, relaxed, automaton_bytes, .. } = loader;
+    if settings.must_be_object {
+        let object = terms.of_types(Types::OBJECT);
+        root = terms.and(root, object);
+    }
+    let mut solver = Solver::new(terms, root, settings, interner, fuel);
+    let root = solver.solve().map_err(|error| (solver.culprit, error))?;
+    let mut nodes = solver.nodes;
+    nodes.automaton_bytes += automaton_bytes;
+    Ok(Schema { nodes, root, relaxed: relaxed.into_iter().map(|entry| entry.1).collect() })
+}

@@ -1,0 +1,87 @@
+//! A compiled constraint.
+
+use std::sync::{Arc, LazyLock};
+
+use super::Compiler;
+use super::matcher::{Matcher, MatcherOptions};
+use super::sequence::Program;
+use crate::error::{Diagnostic, MatchError};
+
+type Warnings = LazyLock<Vec<Diagnostic>, Box<dyn FnOnce() -> Vec<Diagnostic> + Send>>;
+
+pub(super) struct Compiled {
+    pub program: Arc<dyn Program>,
+    /// Few callers read warnings, so looking for them is kept out of the compile.
+    pub warnings: Warnings,
+    pub relaxed: Vec<Diagnostic>,
+}
+
+impl Compiled {
+    pub fn new(program: Arc<dyn Program>) -> Self {
+        Self { program, warnings: LazyLock::new(Box::new(Vec::new)), relaxed: Vec::new() }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + self.program.memory_bytes()
+    }
+}
+
+/// A compiled constraint. It is immutable, cheap to clone and shared by threads.
+#[derive(Clone)]
+pub struct Grammar {
+    pub(super) compiled: Arc<Compiled>,
+    pub(super) compiler: Compiler,
+}
+
+impl Grammar {
+    /// A matcher for one sequence, with the vocabulary's stop tokens and no token budget.
+    pub fn matcher(&self) -> Matcher {
+        Matcher::new(self.clone(), self.compiler.vocabulary().stop_tokens().into())
+    }
+
+    /// A matcher for one sequence, with the given options.
+    pub fn matcher_with(&self, options: &MatcherOptions) -> Result<Matcher, MatchError> {
+        let vocabulary = self.compiler.vocabulary();
+        let stop_tokens = options.stop_tokens.as_deref().unwrap_or(vocabulary.stop_tokens());
+        if let Some(&token) = stop_tokens.iter().find(|&&id| id as usize >= vocabulary.size()) {
+            return Err(MatchError::TokenOutOfRange { token, size: vocabulary.size() });
+        }
+        Ok(Matcher::new(self.clone(), stop_tokens.into()))
+    }
+
+    /// Builds the slow masks now, on the compiler's threads, within a fixed budget. It changes
+    /// when work is done, never a result.
+    pub fn prepare(&self) {
+        let shared = &self.compiler.0;
+        let states = shared.masks.states_to_prepare(self.compiled.program.lexemes());
+        shared.pool.for_each(states.chunks(16), |states| {
+            states.iter().for_each(|(lexeme, follow)| shared.masks.prepare(*lexeme, follow));
+        });
+    }
+
+    /// What is legal in the source but surely unintended.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.compiled.warnings
+    }
+
+    /// The constraints that [`JsonOptions::relax`](crate::JsonOptions::relax) left unenforced.
+    pub fn relaxed(&self) -> &[Diagnostic] {
+        &self.compiled.relaxed
+    }
+
+    /// The memory that the grammar holds, shared automata included.
+    pub fn memory_bytes(&self) -> usize {
+        self.compiled.memory_bytes()
+    }
+
+    /// The compiler that made the grammar.
+    pub fn compiler(&self) -> &Compiler {
+        &self.compiler
+    }
+}
+
+impl std::fmt::Debug for Grammar {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Grammar").field("memory_bytes", &self.memory_bytes()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,1 @@
+//! Compiling regexes, choices, GBNF and Lark.

@@ -1,0 +1,303 @@
+//! The structure of a document: which byte opens, separates and closes values.
+
+use smallvec::SmallVec;
+
+use super::nodes::{Case, CaseId, NodeId, Nodes, Repeats};
+use super::store::{Bits, Container, Cursor, Entry, Frame, Mark, Mode, Span, Store};
+use super::unique::Finished;
+use crate::byte_set::ByteSet;
+use crate::mask::machine::{Lexeme, Machine, Part};
+
+pub(super) const WHITESPACE: ByteSet = ByteSet::of(b" \t\r\n");
+
+pub(super) type Cases = SmallVec<[CaseId; 8]>;
+
+pub(crate) struct JsonMachine {
+    pub(super) nodes: Nodes,
+    pub(super) root: NodeId,
+    pub(super) max_whitespace: u32,
+}
+
+impl JsonMachine {
+    /// `nodes` must be pruned, and `root` satisfiable.
+    pub fn new(nodes: Nodes, root: NodeId, max_whitespace: u32) -> Self {
+        Self { nodes, root, max_whitespace }
+    }
+
+    #[inline]
+    pub(super) fn cursor(&self, store: &Store, frame: u32, mode: Mode) -> Cursor {
+        let is_risky = match mode {
+            Mode::Value | Mode::InString | Mode::InBare => store.frame(frame).may_repeat_member(),
+            _ => store.frame(frame).may_repeat(),
+        };
+        let gap = self.max_whitespace;
+        Cursor { frame, mode, is_risky, gap, threads: Span::default(), text: Span::default() }
+    }
+
+    /// One byte, with no regard for whether the ways to finish are all taken.
+    #[inline]
+    pub(super) fn read(&self, store: &mut Store, at: Cursor, byte: u8) -> Option<Cursor> {
+        let frame = at.frame;
+        match (at.mode, byte) {
+            (Mode::InKey | Mode::InString, _) => self.read_quoted(store, at, byte),
+            (Mode::InBare, _) => self.read_bare(store, at, byte),
+            (Mode::EndOfKey | Mode::EndOfString, b'"') => self.close_unknown(store, at),
+            (Mode::EndOfKey | Mode::EndOfString | Mode::Done, _) => None,
+            (Mode::Unsure, _) => Some(at),
+            (_, b' ' | b'\t' | b'\r' | b'\n') => Some(Cursor { gap: at.gap.checked_sub(1)?, ..at }),
+            (Mode::Value, _) => self.open_value(store, frame, byte),
+            (Mode::FirstItem, b']') | (Mode::FirstKey, b'}') => self.close(store, frame),
+            (Mode::FirstItem, _) => {
+                let frame = self.next_item(store, frame)?;
+                self.open_value(store, frame, byte)
+            }
+            (Mode::FirstKey | Mode::Key, b'"') => self.open_key(store, frame),
+            (Mode::Colon, b':') => Some(self.cursor(store, frame, Mode::Value)),
+            (Mode::After, _) => match (store.frame(frame).container, byte) {
+                (Container::Array, b']') | (Container::Object, b'}') => self.close(store, frame),
+                (Container::Object, b',') => self.next_key(store, frame),
+                (Container::Array, b',') => {
+                    let frame = self.next_item(store, frame)?;
+                    Some(self.cursor(store, frame, Mode::Value))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Calls `visit` with every node that a live case asks of the current member's value.
+    #[inline]
+    pub(super) fn for_each_child(&self, store: &Store, frame: u32, mut visit: impl FnMut(NodeId)) {
+        for entry in store.entries_of(frame) {
+            match entry.factor_member {
+                0 => visit(entry.child),
+                _ => self.factor_demands(&store.bits, entry).for_each(|(_, node)| visit(node)),
+            }
+        }
+    }
+
+    /// The distinct cases of the current member's value that pass `keep`.
+    #[inline]
+    pub(super) fn child_cases(&self, store: &Store, frame: u32, keep: impl Fn(&Case) -> bool) -> Cases {
+        let (mut cases, mut sources) = (Cases::new(), 0);
+        self.for_each_child(store, frame, |node| {
+            sources += 1;
+            for &id in &self.nodes.node(node).cases {
+                if keep(self.nodes.case(id)) {
+                    cases.push(id);
+                }
+            }
+        });
+        if sources > 1 {
+            cases.sort_unstable();
+            cases.dedup();
+        }
+        cases
+    }
+
+    fn open_value(&self, store: &mut Store, frame: u32, byte: u8) -> Option<Cursor> {
+        match byte {
+            b'"' => self.open_scalar(store, frame, Mode::InString),
+            b'[' => self.open_container(store, frame, Container::Array),
+            b'{' => self.open_container(store, frame, Container::Object),
+            _ => {
+                let at = self.open_scalar(store, frame, Mode::InBare)?;
+                self.read_bare(store, at, byte)
+            }
+        }
+    }
+
+    fn open_container(&self, store: &mut Store, parent: u32, container: Container) -> Option<Cursor> {
+        let cases = self.child_cases(store, parent, |case| match case {
+            Case::Array(_) => container == Container::Array,
+            Case::Object(_) => container == Container::Object,
+            _ => false,
+        });
+        let (start, mut compares_items) = (store.entries.len(), false);
+        for &case in &cases {
+            let mut entry = Entry { case, ..Entry::default() };
+            if container == Container::Array {
+                let repeats = self.nodes.array(case).repeats;
+                entry.required_left = u32::from(repeats == Repeats::Required);
+                compares_items |= repeats != Repeats::Allowed;
+            } else {
+                let object = self.nodes.object(case);
+                entry.required_left = object.required_count;
+                entry.bits = Bits::new(&mut store.bits, object.bit_count(), |_, _| 0);
+            }
+            store.entries.push(entry);
+        }
+        let entries = Span::since(start, &store.entries)?;
+        let mut frame = Frame::new(container, parent, entries);
+        if compares_items || store.frame(parent).watch.is_some() {
+            frame.start_watch(store, compares_items);
+        }
+        let frame = store.push_frame(frame);
+        let mode = if container == Container::Array { Mode::FirstItem } else { Mode::FirstKey };
+        Some(self.cursor(store, frame, mode))
+    }
+
+    fn close(&self, store: &mut Store, id: u32) -> Option<Cursor> {
+        let frame = store.frame(id);
+        let entries = store.entries_of(id).iter().filter(|entry| match frame.container {
+            Container::Array => self.can_close_array(frame, entry),
+            _ => self.can_close_object(&store.bits, frame, entry),
+        });
+        let satisfied: Cases = entries.map(|entry| entry.case).collect();
+        if satisfied.is_empty() {
+            return None;
+        }
+        self.finish_value(store, frame.parent, &satisfied, Finished::Container(id))
+    }
+
+    /// Keeps the cases of frame `id` whose demand the value has met: it satisfies `satisfied`.
+    pub(super) fn finish_value(
+        &self,
+        store: &mut Store,
+        id: u32,
+        satisfied: &[CaseId],
+        value: Finished<'_>,
+    ) -> Option<Cursor> {
+        let frame = store.frame(id);
+        if frame.container == Container::Root {
+            return Some(self.cursor(store, id, Mode::Done));
+        }
+        // The value's cases all came from the one entry, so it stands.
+        if frame.watch.is_none() && matches!(store.entries_of(id), [Entry { factor_member: 0, .. }]) {
+            return Some(self.cursor(store, id, Mode::After));
+        }
+        let mut frame = *frame;
+        let Some(repeat) = frame.watch_value(store, value) else {
+            return Some(self.cursor(store, id, Mode::Unsure));
+        };
+        let mut sorted = Cases::from_slice(satisfied);
+        sorted.sort_unstable();
+        let is_met = |node| self.nodes.node(node).cases.iter().any(|id| sorted.binary_search(id).is_ok());
+        let start = store.entries.len();
+        for index in frame.entries.range() {
+            let entry = store.entries[index];
+            let kept = match frame.container {
+                Container::Object if entry.factor_member != 0 => self.narrow_factor(store, entry, is_met),
+                _ if !is_met(entry.child) => None,
+                Container::Array => self.note_repeat(entry, repeat),
+                _ => Some(entry),
+            };
+            store.entries.extend(kept);
+        }
+        frame.entries = Span::since(start, &store.entries)?;
+        let id = store.push_frame(frame);
+        Some(self.cursor(store, id, Mode::After))
+    }
+
+    /// In a mode that waits for a token, a superset of the bytes that it starts with.
+    #[inline]
+    pub(super) fn token_starts(&self, store: &Store, at: Cursor) -> ByteSet {
+        let mut bytes = ByteSet::EMPTY;
+        match at.mode {
+            Mode::Value => self.for_each_child(store, at.frame, |node| bytes |= self.nodes.node(node).first),
+            Mode::FirstItem => {
+                bytes.insert(b']');
+                let slots = store.entries_of(at.frame).iter().map(|entry| self.nodes.array(entry.case).slot(0));
+                slots.flatten().for_each(|variant| bytes |= self.nodes.node(variant.node).first);
+            }
+            Mode::FirstKey => bytes = const { ByteSet::of(b"\"}") },
+            Mode::Colon => bytes = const { ByteSet::of(b":") },
+            Mode::After => bytes = after_value(store.frame(at.frame).container),
+            _ => bytes = const { ByteSet::of(b"\"") },
+        }
+        bytes
+    }
+}
+
+fn after_value(container: Container) -> ByteSet {
+    match container {
+        Container::Root => ByteSet::EMPTY,
+        Container::Array => const { ByteSet::of(b",]") },
+        Container::Object => const { ByteSet::of(b",}") },
+    }
+}
+
+impl Frame {
+    fn new(container: Container, parent: u32, entries: Span) -> Self {
+        let taken = Default::default();
+        Self { container, parent, entries, count: 0, taken, is_blind: false, watch: None }
+    }
+}
+
+impl Machine for JsonMachine {
+    type Store = Store;
+    type Cursor = Cursor;
+    type Mark = Mark;
+
+    fn start(&self, store: &mut Store) -> Cursor {
+        store.entries.push(Entry { child: self.root, ..Entry::default() });
+        let entries = Span::new(store.entries.len() - 1, store.entries.len());
+        let frame = store.push_frame(Frame::new(Container::Root, 0, entries));
+        self.cursor(store, frame, Mode::Value)
+    }
+
+    #[inline]
+    fn mark(store: &Store) -> Mark {
+        store.mark()
+    }
+
+    #[inline]
+    fn release(store: &mut Store, mark: Mark) {
+        store.release(mark);
+    }
+
+    #[inline]
+    fn step(&self, store: &mut Store, at: Cursor, byte: u8) -> Option<Cursor> {
+        let next = self.read(store, at, byte)?;
+        if next.is_risky { self.search(store, next) } else { Some(next) }
+    }
+
+    #[inline]
+    fn can_end(&self, store: &mut Store, at: Cursor) -> bool {
+        at.mode == Mode::Done
+            || at.mode == Mode::InBare
+                && store.frame(at.frame).container == Container::Root
+                && !self.final_cases(store, at).is_empty()
+    }
+
+    fn next_bytes(&self, store: &mut Store, at: Cursor) -> ByteSet {
+        match at.mode {
+            Mode::Done => ByteSet::EMPTY,
+            Mode::Unsure => ByteSet::ALL,
+            Mode::InKey | Mode::InString => self.thread_bytes(store, at.threads),
+            Mode::InBare => {
+                let ends = after_value(store.frame(at.frame).container);
+                self.thread_bytes(store, at.threads) | ends | WHITESPACE
+            }
+            _ => self.token_starts(store, at) | WHITESPACE,
+        }
+    }
+
+    #[inline]
+    fn parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Vec<Part<'a, Cursor>>) {
+        self.push_parts(store, at, out);
+    }
+
+    #[inline]
+    fn leave(&self, store: &mut Store, exit: Cursor) -> Option<Cursor> {
+        if exit.mode == Mode::InBare { self.close_unknown(store, exit) } else { Some(exit) }
+    }
+
+    #[inline]
+    fn is_unsure(&self, _: &Store, at: Cursor) -> bool {
+        at.mode == Mode::Unsure
+    }
+
+    fn exception_bytes(&self, store: &mut Store, at: Cursor) -> Option<ByteSet> {
+        matches!(at.mode, Mode::InKey | Mode::InString).then(|| self.bytes_toward_taken(store, at))
+    }
+
+    fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)> {
+        self.first_lexemes()
+    }
+
+    fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + self.nodes.memory_bytes()
+    }
+}

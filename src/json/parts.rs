@@ -1,0 +1,153 @@
+//! Describes a position to the mask builder, as cached lexemes and narrow choices of bytes.
+
+use std::sync::{Arc, LazyLock};
+
+use super::machine::{JsonMachine, WHITESPACE};
+use super::nodes::{Case, CaseId};
+use super::store::{Container, Cursor, Mode, Span, Store, Thread};
+use crate::automaton::dfa::Dfa;
+use crate::automaton::regex;
+use crate::automaton::spelling::{Pending, Spelling};
+use crate::automaton::text::{Text, TextState};
+use crate::byte_set::ByteSet;
+use crate::limits::Fuel;
+use crate::mask::machine::{Exceptions, Lexeme, Machine, Part};
+
+const QUOTE: ByteSet = ByteSet::of(b"\"");
+const OPENERS: ByteSet = ByteSet::of(b"\"[]{");
+const AFTER_NUMBER: ByteSet = ByteSet::of(b" \t\r\n,]}");
+
+static GAP: LazyLock<Arc<Dfa>> = LazyLock::new(|| {
+    regex::compile("[ \t\r\n]*", &mut Fuel::default()).expect("a constant pattern").dfa
+});
+
+fn gap_lexeme(room: u32) -> Lexeme<'static> {
+    Lexeme::Text(Text { dfa: &GAP, spelling: Spelling::Raw }, TextState::new(GAP.start(), 0, room))
+}
+
+type Parts<'a> = Vec<Part<'a, Cursor>>;
+
+impl JsonMachine {
+    #[inline]
+    pub(super) fn push_parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a>) {
+        match at.mode {
+            Mode::Done | Mode::Unsure => {}
+            Mode::EndOfKey | Mode::EndOfString => out.push(Part::Bytes { bytes: QUOTE, from: at }),
+            Mode::InKey | Mode::InString => self.quoted_parts(store, at, out),
+            Mode::InBare => self.bare_parts(store, at, out),
+            _ if at.gap > 0 => out.push(Part::Lexeme {
+                lexeme: gap_lexeme(at.gap),
+                follow: self.token_starts(store, at),
+                exit: Cursor { gap: 0, ..at },
+                exceptions: Exceptions::None,
+            }),
+            Mode::Value | Mode::FirstItem => self.value_parts(store, at, out),
+            _ => out.push(Part::Bytes { bytes: self.token_starts(store, at), from: at }),
+        }
+    }
+
+    fn value_parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a>) {
+        let starts = self.token_starts(store, at);
+        out.push(Part::Bytes { bytes: starts & OPENERS, from: at });
+        if !(starts & !OPENERS).is_empty()
+            && let Some(frame) = match at.mode {
+                Mode::FirstItem => self.next_item(store, at.frame),
+                _ => Some(at.frame),
+            }
+            && let Some(bare) = self.open_scalar(store, frame, Mode::InBare)
+        {
+            self.bare_parts(store, bare, out);
+        }
+    }
+
+    /// `at` with only the threads over words, if it has any.
+    #[inline]
+    fn words_only(store: &Store, at: Cursor) -> Option<Cursor> {
+        let threads = store.threads[at.threads.range()].iter();
+        let count = threads.take_while(|thread| matches!(thread, Thread::Words { .. })).count() as u32;
+        (count > 0).then_some(Cursor { threads: Span { end: at.threads.start + count, ..at.threads }, ..at })
+    }
+
+    fn bare_parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a>) {
+        // Whether a number repeats depends on its value, which its spelling does not give away early.
+        if at.is_risky {
+            let bytes = self.thread_bytes(store, at.threads) & !WHITESPACE;
+            out.push(Part::Bytes { bytes, from: at });
+            return self.parts_after_scalar(store, at, out);
+        }
+        for index in at.threads.range() {
+            if let Thread::Number { case, state } = store.threads[index] {
+                let is_root = store.frame(at.frame).container == Container::Root;
+                out.push(Part::Lexeme {
+                    lexeme: Lexeme::Number(self.nodes.numbers(case), state),
+                    // What follows a whole document is up to the grammar around it.
+                    follow: if is_root { ByteSet::ALL } else { AFTER_NUMBER },
+                    exit: Cursor { threads: Span::new(index, index + 1), ..at },
+                    exceptions: Exceptions::None,
+                });
+            }
+        }
+        if let Some(from) = Self::words_only(store, at) {
+            out.push(Part::Bytes { bytes: self.thread_bytes(store, from.threads), from });
+            self.parts_after_scalar(store, from, out);
+        }
+    }
+
+    fn parts_after_scalar<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a>) {
+        let Ok(Some(after)) = self.close_scalar(store, at) else { return };
+        match if after.is_risky { self.search(store, after) } else { Some(after) } {
+            Some(after) if after.mode == Mode::Unsure => {
+                out.push(Part::Bytes { bytes: AFTER_NUMBER, from: after });
+            }
+            Some(after) => self.parts(store, after, out),
+            None => {}
+        }
+    }
+
+    #[inline]
+    fn quoted_parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a>) {
+        let Some(pending) = Self::pending(store, at) else {
+            return out.push(Part::Bytes { bytes: self.thread_bytes(store, at.threads), from: at });
+        };
+        let is_key = at.mode == Mode::InKey;
+        let taken = if is_key || at.is_risky { self.taken_bytes(store, at) } else { ByteSet::EMPTY };
+        // A text that is taken as it stands is closed by the real cursor, not by the lexeme.
+        let is_taken = pending == Pending::None && taken.contains(b'"');
+        let onward = if is_taken { taken & !QUOTE } else { taken };
+        for index in at.threads.range() {
+            let Thread::Text { case, mut state } = store.threads[index] else { continue };
+            let text = self.nodes.text(case).0;
+            state.min = state.min.max(is_taken.into());
+            if is_taken && !text.dfa.can_finish(state.state, state.min, state.max) {
+                continue;
+            }
+            let exceptions = match () {
+                () if onward.is_empty() => Exceptions::None,
+                () if text.stays_endless(state) => Exceptions::Closing(onward),
+                () => Exceptions::Any,
+            };
+            let mode = if is_key { Mode::EndOfKey } else { Mode::EndOfString };
+            let exit = Cursor { mode, threads: Span::new(index, index + 1), ..at };
+            out.push(Part::Lexeme { lexeme: Lexeme::Text(text, state), follow: QUOTE, exit, exceptions });
+        }
+        if is_taken {
+            out.push(Part::Bytes { bytes: QUOTE, from: at });
+        }
+        if let Some(from) = Self::words_only(store, at) {
+            let bytes = self.thread_bytes(store, from.threads);
+            out.push(Part::Bytes { bytes: if is_taken { bytes & !QUOTE } else { bytes }, from });
+        }
+    }
+
+    pub(super) fn first_lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)> {
+        let cases = (0..).zip(&self.nodes.cases).filter_map(|(id, case): (CaseId, _)| match case {
+            Case::Text(..) => {
+                let (text, start) = self.nodes.text(id);
+                Some((Lexeme::Text(text, start), QUOTE))
+            }
+            Case::Number(numbers) => Some((Lexeme::Number(numbers, numbers.start()), AFTER_NUMBER)),
+            _ => None,
+        });
+        cases.collect()
+    }
+}

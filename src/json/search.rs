@@ -1,0 +1,120 @@
+//! Refuses a prefix whose every completion is taken: a key that was used, an item that repeats.
+
+use super::machine::{JsonMachine, WHITESPACE};
+use super::store::{Cursor, Mode, Store, Thread};
+use crate::automaton::spelling::Pending;
+use crate::byte_set::ByteSet;
+use crate::mask::machine::Machine;
+
+/// A search that is not done after this many steps refuses. The way that an earlier search found
+/// is found again by a shorter one, so this makes no dead end.
+const MAX_STEPS: u32 = 1 << 22;
+
+/// Short completions are tried first, since there are few of them to have been taken.
+const ENDINGS: ByteSet = ByteSet::of(b"]}\"");
+
+struct Level {
+    at: Cursor,
+    untried: ByteSet,
+    /// Whether the character that the search began in is still being read.
+    is_first_char: bool,
+}
+
+impl JsonMachine {
+    /// `at` if it can be completed.
+    pub(super) fn search(&self, store: &mut Store, at: Cursor) -> Option<Cursor> {
+        let is_blind = store.frame(at.frame).is_blind;
+        let unsure = Cursor { mode: Mode::Unsure, is_risky: false, ..at };
+        let is_in_scalar = |at: Cursor| matches!(at.mode, Mode::InKey | Mode::InString | Mode::InBare);
+        if at.mode == Mode::Unsure || is_blind && is_in_scalar(at) {
+            return Some(unsure);
+        }
+        if self.is_safe(store, at) {
+            return Some(at);
+        }
+        let start = store.mark();
+        let mut levels = vec![(self.level(store, at, true), start)];
+        let mut result = None;
+        for _ in 0..MAX_STEPS {
+            let Some((level, mark)) = levels.last_mut() else { break };
+            let Some(byte) = (level.untried & ENDINGS).pop().or_else(|| level.untried.iter().next()) else {
+                levels.pop();
+                continue;
+            };
+            level.untried = level.untried & !ByteSet::of(&[byte]);
+            store.release(*mark);
+            let Some(next) = self.read(store, level.at, byte) else { continue };
+            let is_safe = next.mode != Mode::Unsure && self.is_safe(store, next);
+            if is_safe || next.mode == Mode::Unsure || is_blind && is_in_scalar(next) {
+                result = Some(if is_safe { at } else { unsure });
+                break;
+            }
+            let is_first_char = level.is_first_char && Self::is_in_char(store, level.at);
+            levels.push((self.level(store, next, is_first_char), store.mark()));
+        }
+        store.release(start);
+        result
+    }
+
+    fn is_in_char(store: &Store, at: Cursor) -> bool {
+        matches!(at.mode, Mode::InKey | Mode::InString)
+            && Self::pending(store, at).is_some_and(|pending| pending != Pending::None)
+    }
+
+    fn level(&self, store: &mut Store, at: Cursor, is_first_char: bool) -> Level {
+        let mut untried = self.next_bytes(store, at);
+        let is_first_char = is_first_char && Self::is_in_char(store, at);
+        if !matches!(at.mode, Mode::InKey | Mode::InString) {
+            untried = untried & !WHITESPACE;
+        } else if !is_first_char && let Some(Pending::Hex { bits: 0, left }) = Self::pending(store, at) {
+            // One spelling of each character is enough, and only controls need this one.
+            untried = untried & [ByteSet::ALL, ByteSet::of(b"01"), ByteSet::of(b"0")][(left as usize - 1).min(2)];
+        }
+        Level { at, untried, is_first_char }
+    }
+
+    /// Whether some way to finish is certainly not taken.
+    #[inline]
+    fn is_safe(&self, store: &Store, at: Cursor) -> bool {
+        if !at.is_risky {
+            return true;
+        }
+        if !matches!(at.mode, Mode::InKey | Mode::InString) || Self::pending(store, at).is_none() {
+            return false;
+        }
+        let is_endless = store.threads[at.threads.range()].iter().any(|&thread| {
+            matches!(thread, Thread::Text { case, state } if self.nodes.text(case).0.is_endless(state))
+        });
+        is_endless || !store.frame(at.frame).is_blind && self.taken_bytes(store, at).is_empty()
+    }
+
+    /// The bytes that follow the text so far in the plain spelling of a taken text. The names that
+    /// a live case declares count as taken: that case never reads them as undeclared keys.
+    pub(super) fn taken_bytes(&self, store: &Store, at: Cursor) -> ByteSet {
+        let (frame, text) = (store.frame(at.frame), &store.text[at.text.range()]);
+        let mut bytes = ByteSet::EMPTY;
+        if at.mode == Mode::InKey {
+            bytes = frame.taken.bytes_after(&store.branches, text);
+            for entry in store.entries_of(at.frame) {
+                bytes |= self.nodes.object(entry.case).names.bytes_after(text);
+            }
+        }
+        if frame.may_repeat_member() {
+            bytes |= frame.leaves().bytes_after(&store.branches, text);
+        }
+        bytes
+    }
+
+    /// Like `taken_bytes`, in any spelling.
+    pub(super) fn bytes_toward_taken(&self, store: &Store, at: Cursor) -> ByteSet {
+        let Some(pending) = Self::pending(store, at) else {
+            // Only words are left, and the cached lexeme has no part in them.
+            return ByteSet::EMPTY;
+        };
+        match self.taken_bytes(store, at) {
+            bytes if bytes.is_empty() => bytes,
+            bytes if pending == Pending::None => bytes | ByteSet::of(b"\\"),
+            _ => ByteSet::ALL,
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A sorted list of spelled texts, read like a trie: a prefix is a range of the list.
+
+use std::ops::Range;
+
+use crate::byte_set::ByteSet;
+
+/// Ends a word that has no closing quote. It sorts first, and JSON never holds it.
+pub(crate) const BARE_END: u8 = 0;
+
+/// Each word ends in a quote or in [`BARE_END`], so none is a prefix of another.
+#[derive(Clone, Default)]
+pub(crate) struct Words {
+    text: Vec<u8>,
+    spans: Vec<(u32, u32)>,
+}
+
+impl Words {
+    /// Appends a word as `spell` writes it, then `end`. [`sort`](Self::sort) must follow.
+    pub fn push(&mut self, end: u8, spell: impl FnOnce(&mut Vec<u8>)) {
+        let start = self.text.len() as u32;
+        spell(&mut self.text);
+        self.text.push(end);
+        self.spans.push((start, self.text.len() as u32));
+    }
+
+    pub fn with_capacity(words: usize, bytes: usize) -> Self {
+        Self { text: Vec::with_capacity(bytes + words), spans: Vec::with_capacity(words) }
+    }
+
+    /// Sorts the words, and gives for each the index that it was pushed at.
+    pub fn sort(&mut self) -> Vec<u32> {
+        let mut order: Vec<u32> = (0..self.len()).collect();
+        order.sort_unstable_by(|&a, &b| self.word(a).cmp(self.word(b)));
+        order.dedup_by(|a, b| self.word(*a) == self.word(*b));
+        self.spans = order.iter().map(|&index| self.spans[index as usize]).collect();
+        order
+    }
+
+    #[inline]
+    pub fn len(&self) -> u32 {
+        self.spans.len() as u32
+    }
+
+    /// A word with its end byte.
+    #[inline]
+    pub fn word(&self, index: u32) -> &[u8] {
+        let (start, end) = self.spans[index as usize];
+        &self.text[start as usize..end as usize]
+    }
+
+    #[inline]
+    pub fn byte(&self, index: u32, depth: u32) -> u8 {
+        self.text[(self.spans[index as usize].0 + depth) as usize]
+    }
+
+    /// Of words that agree on `depth` bytes, those that go on with `byte`.
+    #[inline]
+    pub fn narrow(&self, range: Range<u32>, depth: u32, byte: u8) -> Range<u32> {
+        let start = self.skip_while(range.clone(), depth, |next| next < byte);
+        start..self.skip_while(start..range.end, depth, |next| next == byte)
+    }
+
+    /// The first word of `range` whose byte at `depth` fails `test`.
+    #[inline]
+    pub fn skip_while(&self, range: Range<u32>, depth: u32, test: impl Fn(u8) -> bool) -> u32 {
+        let spans = &self.spans[range.start as usize..range.end as usize];
+        range.start + spans.partition_point(|span| test(self.text[(span.0 + depth) as usize])) as u32
+    }
+
+    /// The index of a word given with its end byte.
+    pub fn find(&self, word: &[u8]) -> Option<u32> {
+        let compare = |&(start, end): &(u32, u32)| self.text[start as usize..end as usize].cmp(word);
+        self.spans.binary_search_by(compare).ok().map(|index| index as u32)
+    }
+
+    /// The bytes that follow `prefix` in some word.
+    pub fn bytes_after(&self, prefix: &[u8]) -> ByteSet {
+        let mut range = 0..self.len();
+        for (depth, &byte) in (0..).zip(prefix) {
+            if range.is_empty() {
+                break;
+            }
+            range = self.narrow(range, depth, byte);
+        }
+        let (depth, mut bytes) = (prefix.len() as u32, ByteSet::EMPTY);
+        while !range.is_empty() {
+            let byte = self.byte(range.start, depth);
+            bytes.insert(byte);
+            range.start = self.next_run(range.clone(), depth, byte);
+        }
+        bytes
+    }
+
+    /// Steps past the first word of `range`, and in a long range past all that share its `byte`.
+    #[inline]
+    pub fn next_run(&self, range: Range<u32>, depth: u32, byte: u8) -> u32 {
+        if range.len() <= 32 { range.start + 1 } else { self.skip_while(range, depth, |next| next == byte) }
+    }
+
+    /// The texts that a list of strings stands for.
+    pub fn decoded(&self) -> impl Iterator<Item = String> {
+        let quoted = (0..self.len()).map(|index| [b"\"", self.word(index)].concat());
+        quoted.filter_map(|json| serde_json::from_slice(&json).ok())
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.text.capacity() + self.spans.capacity() * size_of::<(u32, u32)>()
+    }
+}

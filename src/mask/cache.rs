@@ -1,0 +1,260 @@
+//! The cache of lexeme masks, shared by all grammars and threads.
+//!
+//! Entries are only ever added to a generation, so reading takes no lock. A full generation is
+//! replaced whole, and is freed when the last mask being built from it is done.
+
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use arc_swap::{ArcSwap, Guard};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::machine::Lexeme;
+use super::scan::{Region, scan};
+use super::token_set::TokenSet;
+use crate::automaton::spelling::Spelling;
+use crate::automaton::text::TextState;
+use crate::byte_set::ByteSet;
+use crate::memo::lock;
+use crate::number::NumberState;
+use crate::vocab::Vocabulary;
+use crate::vocab::trie::{NodeId, Trie};
+
+/// An exit with more tokens than this is walked where it is. Smaller ones are merged into one
+/// trie, so that the machine reads each distinct tail once.
+const MERGED_TOKENS: usize = 2048;
+
+/// The heap cost of an entry beyond its sets, which also keeps the chains of a full table short.
+const ENTRY_BYTES: usize = 512;
+
+/// A lexeme by identity. Compilers intern automata, and an entry keeps its automaton alive, so an
+/// address stands for the content.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum LexemeKey {
+    Text(usize, Spelling, TextState),
+    Number(usize, NumberState),
+}
+
+impl<'a> Lexeme<'a> {
+    /// The same lexeme with its lengths cut down to what a token can tell apart.
+    #[inline]
+    pub(super) fn clamped(self, longest_token: u32) -> Self {
+        let Self::Text(text, at) = self else { return self };
+        let (min, max) = text.dfa.clamp(at.state, at.min, at.max, longest_token);
+        Self::Text(text, TextState { min, max, ..at })
+    }
+
+    #[inline]
+    pub(super) fn key(self) -> LexemeKey {
+        match self {
+            Self::Text(text, at) => LexemeKey::Text(Arc::as_ptr(text.dfa).addr(), text.spelling, at),
+            Self::Number(numbers, at) => LexemeKey::Number(Arc::as_ptr(numbers).addr(), at),
+        }
+    }
+
+    fn owner(self) -> (usize, Arc<dyn Send + Sync>, usize) {
+        match self {
+            Self::Text(text, _) => {
+                (Arc::as_ptr(text.dfa).addr(), text.dfa.clone(), text.dfa.memory_bytes())
+            }
+            Self::Number(numbers, _) => {
+                (Arc::as_ptr(numbers).addr(), numbers.clone(), numbers.memory_bytes())
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    trie: usize,
+    node: NodeId,
+    lexeme: LexemeKey,
+    follow: ByteSet,
+}
+
+/// What is left of the tokens that leave a lexeme at its small exits.
+pub(super) struct Tails {
+    pub trie: Trie,
+    exits: Arc<[NodeId]>,
+}
+
+pub(super) struct Entry {
+    key: Key,
+    pub inside: TokenSet,
+    pub tails: Option<Arc<Tails>>,
+    /// The other exits, as nodes of the region's trie.
+    pub large_exits: Box<[NodeId]>,
+    /// See `exceptions::heads`. Few lexemes have exceptions, so it waits for its first use.
+    pub heads: OnceLock<ByteSet>,
+    next: OnceLock<Box<Entry>>,
+}
+
+impl Entry {
+    #[inline]
+    pub fn has_exits(&self) -> bool {
+        self.tails.is_some() || !self.large_exits.is_empty()
+    }
+
+    pub fn exits(&self) -> impl Iterator<Item = NodeId> {
+        self.tails.iter().flat_map(|tails| &*tails.exits).chain(&self.large_exits).copied()
+    }
+}
+
+/// What entries share, by address or by content.
+#[derive(Default)]
+struct Owned {
+    automata: FxHashMap<usize, Arc<dyn Send + Sync>>,
+    tails: FxHashMap<(usize, ByteSet, Arc<[NodeId]>), Arc<Tails>>,
+}
+
+pub(super) struct Generation {
+    buckets: Box<[OnceLock<Box<Entry>>]>,
+    owned: Mutex<Owned>,
+    bytes: AtomicUsize,
+}
+
+impl Generation {
+    fn new(budget: usize) -> Self {
+        let count = (budget / ENTRY_BYTES / 4).clamp(1, 1 << 20).next_power_of_two();
+        let buckets: Box<[_]> = (0..count).map(|_| OnceLock::new()).collect();
+        let bytes = AtomicUsize::new(size_of_val(&*buckets));
+        Self { buckets, owned: Mutex::default(), bytes }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.bytes.load(Relaxed)
+    }
+
+    /// The entry of a lexeme in a region of the vocabulary's trie or of this generation's tails.
+    #[inline]
+    pub fn entry(
+        &self,
+        cache: &MaskCache,
+        region: Region<'_>,
+        lexeme: Lexeme<'_>,
+        follow: &ByteSet,
+    ) -> &Entry {
+        let lexeme = lexeme.clamped(cache.vocabulary.longest_token());
+        let trie = std::ptr::from_ref(region.trie).addr();
+        let key = Key { trie, node: region.node, lexeme: lexeme.key(), follow: *follow };
+        let hash = FxBuildHasher.hash_one(key) as usize;
+        let mut link = &self.buckets[hash & (self.buckets.len() - 1)];
+        loop {
+            // A thread that finds the link being filled waits, and so shares the work.
+            let entry = link.get_or_init(|| self.build(cache, key, region, lexeme));
+            if entry.key == key {
+                return entry;
+            }
+            link = &entry.next;
+        }
+    }
+
+    #[cold]
+    fn build(
+        &self,
+        cache: &MaskCache,
+        key: Key,
+        region: Region<'_>,
+        lexeme: Lexeme<'_>,
+    ) -> Box<Entry> {
+        cache.misses.fetch_add(1, Relaxed);
+        let scan = scan(&cache.vocabulary, region, lexeme, &key.follow);
+        let trie = region.trie;
+        let is_only_exit = scan.exits.len() == 1;
+        let (large_exits, small_exits): (Vec<_>, Vec<_>) = scan.exits.iter().partition(|&&exit| {
+            let size = |child| trie.tokens_under(child).len();
+            is_only_exit
+                || followers(trie, exit, &key.follow).map(size).sum::<usize>() > MERGED_TOKENS
+        });
+
+        let mut bytes = ENTRY_BYTES + scan.inside.memory_bytes() + size_of_val(&*large_exits);
+        let mut owned = lock(&self.owned);
+        let (address, owner, owner_bytes) = lexeme.owner();
+        if owned.automata.insert(address, owner).is_none() {
+            bytes += owner_bytes;
+        }
+        let tails = (!small_exits.is_empty()).then(|| {
+            let slot = owned.tails.entry((key.trie, key.follow, small_exits.into()));
+            let tails = slot.or_insert_with_key(|(_, follow, exits)| {
+                let trie = merge_tails(trie, exits, follow);
+                bytes += ENTRY_BYTES + trie.memory_bytes() + size_of_val(&**exits);
+                Arc::new(Tails { trie, exits: exits.clone() })
+            });
+            tails.clone()
+        });
+        self.bytes.fetch_add(bytes, Relaxed);
+        Box::new(Entry {
+            key,
+            inside: scan.inside,
+            tails,
+            large_exits: large_exits.into(),
+            heads: OnceLock::new(),
+            next: OnceLock::new(),
+        })
+    }
+}
+
+impl Drop for Generation {
+    fn drop(&mut self) {
+        for bucket in &mut self.buckets {
+            let mut next = bucket.take();
+            while let Some(mut entry) = next {
+                next = entry.next.take();
+            }
+        }
+    }
+}
+
+fn followers(trie: &Trie, exit: NodeId, follow: &ByteSet) -> impl Iterator<Item = NodeId> {
+    trie.children(exit).filter(|&child| follow.contains(trie.label(child)))
+}
+
+fn merge_tails(trie: &Trie, exits: &[NodeId], follow: &ByteSet) -> Trie {
+    let (mut text, mut tails, mut path) = (Vec::new(), Vec::new(), Vec::new());
+    let firsts = exits.iter().flat_map(|&exit| followers(trie, exit, follow));
+    let mut pending: Vec<(NodeId, usize)> = firsts.map(|node| (node, 0)).collect();
+    while let Some((node, depth)) = pending.pop() {
+        path.truncate(depth);
+        path.push(trie.label(node));
+        for &token in trie.tokens_at(node) {
+            tails.push((text.len()..text.len() + path.len(), token));
+            text.extend_from_slice(&path);
+        }
+        pending.extend(trie.children(node).map(|child| (child, depth + 1)));
+    }
+    Trie::new(tails.into_iter().map(|(range, token)| (&text[range], token)).collect())
+}
+
+pub(crate) struct MaskCache {
+    pub vocabulary: Vocabulary,
+    pub(super) budget: usize,
+    current: ArcSwap<Generation>,
+    misses: AtomicU64,
+}
+
+impl MaskCache {
+    pub fn new(vocabulary: Vocabulary, budget: usize) -> Self {
+        let current = ArcSwap::from_pointee(Generation::new(budget));
+        Self { vocabulary, budget, current, misses: AtomicU64::new(0) }
+    }
+
+    /// Runs `work` on the current generation, and replaces that if `work` has filled it.
+    #[inline]
+    pub(super) fn with_generation<T>(&self, work: impl FnOnce(&Generation) -> T) -> T {
+        let generation: Guard<Arc<Generation>> = self.current.load();
+        let result = work(&generation);
+        if generation.memory_bytes() > self.budget {
+            self.current.compare_and_swap(&generation, Arc::new(Generation::new(self.budget)));
+        }
+        result
+    }
+
+    pub fn misses(&self) -> u64 {
+        self.misses.load(Relaxed)
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.current.load().memory_bytes()
+    }
+}

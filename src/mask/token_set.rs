@@ -1,0 +1,82 @@
+//! Sets of token ids, and the mask row that they are merged into.
+
+use crate::simd::or_into;
+
+pub(crate) enum TokenSet {
+    Sparse(Box<[u32]>),
+    /// Laid out like a mask row.
+    Dense(Box<[u32]>),
+}
+
+impl TokenSet {
+    /// Takes the form that is quicker to merge into a row of `words` words.
+    pub fn new(tokens: Vec<u32>, words: usize) -> Self {
+        if tokens.len() * 6 < words {
+            return Self::Sparse(tokens.into());
+        }
+        let mut bits = vec![0; words];
+        tokens.iter().for_each(|&token| set_bit(&mut bits, token, true));
+        Self::Dense(bits.into())
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        let (Self::Sparse(words) | Self::Dense(words)) = self;
+        size_of_val(&**words)
+    }
+}
+
+#[inline]
+pub(crate) fn get_bit(row: &[u32], token: u32) -> bool {
+    row[(token >> 5) as usize] >> (token & 31) & 1 != 0
+}
+
+#[inline]
+pub(crate) fn set_bit(row: &mut [u32], token: u32, allowed: bool) {
+    let word = &mut row[(token >> 5) as usize];
+    if allowed {
+        *word |= 1 << (token & 31);
+    } else {
+        *word &= !(1 << (token & 31));
+    }
+}
+
+/// A row being filled. It is cleared as late as possible: a first dense set is copied over it.
+pub(super) struct Row<'a> {
+    words: &'a mut [u32],
+    is_stale: bool,
+}
+
+impl<'a> Row<'a> {
+    pub fn new(words: &'a mut [u32]) -> Self {
+        Self { words, is_stale: true }
+    }
+
+    #[inline]
+    pub fn words(&mut self) -> &mut [u32] {
+        if self.is_stale {
+            self.words.fill(0);
+            self.is_stale = false;
+        }
+        self.words
+    }
+
+    #[inline]
+    pub fn add_tokens(&mut self, tokens: &[u32]) {
+        if !tokens.is_empty() {
+            let words = self.words();
+            tokens.iter().for_each(|&token| set_bit(words, token, true));
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, set: &TokenSet) {
+        match set {
+            TokenSet::Sparse(tokens) => self.add_tokens(tokens),
+            TokenSet::Dense(bits) if self.is_stale => {
+                self.words.copy_from_slice(bits);
+                self.is_stale = false;
+            }
+            TokenSet::Dense(bits) => or_into(self.words, bits),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! The cases of strings, numbers, booleans and null.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::solver::Solver;
+use super::tableau::{Draft, Goal};
+use super::term::{Lit, Lits, Term, Terms, Types};
+use super::values::{Check, Scalar, Values};
+use crate::automaton::dfa::Dfa;
+use crate::automaton::language::Language;
+use crate::automaton::spelling::{Spelling, push_plain_str};
+use crate::automaton::text::UNBOUNDED;
+use crate::error::CompileError;
+use crate::json::nodes::{Case, CaseId};
+use crate::json::words::{BARE_END, Words};
+use crate::number::{Decimal, NumberRules};
+
+/// Bounds on a length or a count.
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    pub min: u32,
+    pub max: u32,
+}
+
+impl Default for Size {
+    fn default() -> Self {
+        Self { min: 0, max: UNBOUNDED }
+    }
+}
+
+impl Size {
+    /// The bounds under `atom` too, if it is one on size.
+    pub fn with(self, terms: &Terms<'_>, atom: Lit) -> Option<Self> {
+        let (min, max) = match (terms.term(atom), atom.is_negated()) {
+            (&Term::AtLeast(_, min), false) => (min, UNBOUNDED),
+            (&Term::AtLeast(_, min), true) => (0, min - 1),
+            (&Term::AtMost(_, max), false) => (0, max),
+            (&Term::AtMost(_, max), true) => (max + 1, UNBOUNDED),
+            _ => return None,
+        };
+        Some(Self { min: self.min.max(min), max: self.max.min(max) })
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.min > self.max
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct ScalarDraft<'d> {
+    /// The first `enum`, if there is one. The case is then the part of it that passes `atoms`.
+    list: Option<Rc<Values<'d>>>,
+    atoms: Lits,
+    size: Size,
+}
+
+fn passes(solver: &mut Solver<'_, '_>, scalar: Scalar<'_>, atoms: &[Lit]) -> bool {
+    _ = solver.fuel.spend(3 * atoms.len());
+    atoms.iter().all(|&atom| Check::new(&solver.terms, scalar, true).holds(atom))
+}
+
+impl<'d> Draft<'d> for ScalarDraft<'d> {
+    fn conflicts(&self, solver: &mut Solver<'_, 'd>, kind: Types, atom: Lit) -> bool {
+        match self.list.clone().or_else(|| solver.terms.values(atom).cloned()) {
+            Some(list) => !list.scalars(kind).any(|scalar| passes(solver, scalar, &[atom]) && passes(solver, scalar, &self.atoms)),
+            None => self.atoms.contains(&!atom) || self.size.with(&solver.terms, atom).is_some_and(Size::is_empty),
+        }
+    }
+
+    fn add(&mut self, solver: &mut Solver<'_, 'd>, goal: Goal) {
+        self.size = self.size.with(&solver.terms, goal.lit).unwrap_or(self.size);
+        match solver.terms.values(goal.lit) {
+            Some(list) if self.list.is_none() => self.list = Some(list.clone()),
+            _ if self.atoms.contains(&goal.lit) => {}
+            _ => self.atoms.push(goal.lit),
+        }
+    }
+
+    fn size(&self) -> usize {
+        self.atoms.len()
+    }
+
+    fn finish(self, solver: &mut Solver<'_, 'd>, kind: Types, out: &mut Vec<CaseId>) -> Result<(), CompileError> {
+        let case = match (kind, &self.list) {
+            (Types::STRING, Some(list)) => self.listed_strings(solver, list)?,
+            (Types::NUMBER, Some(list)) => self.listed_numbers(solver, list)?,
+            (Types::STRING, None) => self.text(solver)?,
+            (Types::NUMBER, None) => self.number(solver)?,
+            _ => {
+                out.push(solver.literal_case(kind));
+                None
+            }
+        };
+        out.extend(case.map(|case| solver.add_case(case)));
+        Ok(())
+    }
+}
+
+fn sorted(mut words: Words) -> Option<Words> {
+    words.sort();
+    (words.len() > 0).then_some(words)
+}
+
+impl<'d> ScalarDraft<'d> {
+    fn listed_strings(&self, solver: &mut Solver<'_, 'd>, list: &Values<'d>) -> Result<Option<Case>, CompileError> {
+        let bytes = list.strings.iter().map(|text| text.len()).sum();
+        solver.fuel.spend(list.strings.len() * 3 + bytes / 8 * (1 + self.atoms.len()))?;
+        let mut words = Words::with_capacity(list.strings.len(), bytes);
+        for text in list.strings.iter().filter(|text| passes(solver, Scalar::String(text), &self.atoms)) {
+            words.push(b'"', |out| push_plain_str(out, text));
+        }
+        Ok(sorted(words).map(Case::Strings))
+    }
+
+    fn listed_numbers(&self, solver: &mut Solver<'_, 'd>, list: &Values<'d>) -> Result<Option<Case>, CompileError> {
+        solver.fuel.spend(20 * list.numbers.len())?;
+        let is_integer = self.atoms.iter().any(|&atom| !atom.is_negated() && *solver.terms.term(atom) == Term::Integer);
+        let mut words = Words::default();
+        for (value, digits) in &list.numbers {
+            if !passes(solver, Scalar::Number(value), &self.atoms) {
+                continue;
+            }
+            let spellings = value.spellings();
+            solver.narrowings += u32::from(spellings.is_empty());
+            let as_written = (!is_integer && !spellings.is_empty()).then_some(*digits);
+            for spelling in spellings.iter().map(String::as_str).chain(as_written) {
+                words.push(BARE_END, |out| out.extend_from_slice(spelling.as_bytes()));
+            }
+        }
+        Ok(sorted(words).map(Case::Literals))
+    }
+
+    fn text(&self, solver: &mut Solver<'_, 'd>) -> Result<Option<Case>, CompileError> {
+        let interner = solver.interner;
+        let (mut dfa, mut excluded, mut operands) = (interner.any().clone(), Vec::new(), 0);
+        // What must match comes first: it is mostly the smaller language.
+        let (negated, plain): (Lits, Lits) = self.atoms.iter().partition(|atom| atom.is_negated());
+        for atom in plain.into_iter().chain(negated) {
+            match solver.terms.term(atom).clone() {
+                Term::Values(list) => excluded.extend(&list.strings),
+                Term::Matches(other) => {
+                    solver.note_culprit(atom);
+                    let other = if atom.is_negated() { interner.complement(&other.0, solver.fuel)? } else { other.0 };
+                    dfa = interner.intersect(&dfa, &other, solver.fuel)?;
+                    operands += 1 + u32::from(atom.is_negated());
+                }
+                _ => {}
+            }
+        }
+        if !excluded.is_empty() {
+            let others = Dfa::from_words(excluded, solver.fuel)?.complement(solver.fuel)?;
+            dfa = interner.intersect(&dfa, &interner.intern(Arc::new(others)), solver.fuel)?;
+            operands += 2;
+        }
+        if operands > 1 {
+            solver.nodes.automaton_bytes += dfa.memory_bytes();
+        }
+        let Size { min, max } = self.size;
+        dfa.prepare_lengths(min, max, solver.fuel)?;
+        let spelling = if dfa.is_any() { Spelling::FreeJson } else { Spelling::Json };
+        Ok(dfa.can_finish(dfa.start(), min, max).then(|| Case::Text(Language { dfa, min, max }, spelling)))
+    }
+
+    fn number(&self, solver: &mut Solver<'_, 'd>) -> Result<Option<Case>, CompileError> {
+        let mut rules = NumberRules::default();
+        for &atom in &self.atoms {
+            add_rule(&mut rules, solver.terms.term(atom), atom.is_negated());
+            solver.note_culprit(atom);
+        }
+        Ok(solver.interner.numbers(rules, solver.fuel)?.map(Case::Number))
+    }
+}
+
+pub(super) fn add_rule(rules: &mut NumberRules, atom: &Term<'_>, is_negated: bool) {
+    match (atom, is_negated) {
+        (Term::Integer, false) => rules.integer(),
+        (Term::Integer, true) => rules.not_multiple_of(&Decimal::one()),
+        (Term::MultipleOf(divisor), false) => rules.multiple_of(divisor),
+        (Term::MultipleOf(divisor), true) => rules.not_multiple_of(divisor),
+        (Term::Values(list), true) => list.numbers.iter().for_each(|number| rules.except(&number.0)),
+        (Term::Bound { value, is_lower, is_exclusive }, _) => match *is_lower != is_negated {
+            true => rules.at_least(value, *is_exclusive != is_negated),
+            false => rules.at_most(value, *is_exclusive != is_negated),
+        },
+        _ => {}
+    }
+}
+
+pub(super) fn literals(types: Types) -> Case {
+    let mut words = Words::with_capacity(3, 13);
+    for (kind, word) in [(Types::FALSE, "false"), (Types::NULL, "null"), (Types::TRUE, "true")] {
+        if types.meets(kind) {
+            words.push(BARE_END, |out| out.extend_from_slice(word.as_bytes()));
+        }
+    }
+    Case::Literals(words)
+}
