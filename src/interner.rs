@@ -67,7 +67,8 @@ impl Interner {
         if dfa.is_any() {
             return self.any.clone();
         }
-        let keep = |dfa: &Arc<Dfa>| Ok::<_, std::convert::Infallible>((dfa.clone(), dfa.memory_bytes()));
+        let keep =
+            |dfa: &Arc<Dfa>| Ok::<_, std::convert::Infallible>((dfa.clone(), dfa.memory_bytes()));
         let Ok(shared) = self.automata.get_or_make(dfa, keep);
         shared
     }
@@ -81,7 +82,12 @@ impl Interner {
         })
     }
 
-    pub fn intersect(&self, a: &Arc<Dfa>, b: &Arc<Dfa>, fuel: &mut Fuel) -> Result<Arc<Dfa>, CompileError> {
+    pub fn intersect(
+        &self,
+        a: &Arc<Dfa>,
+        b: &Arc<Dfa>,
+        fuel: &mut Fuel,
+    ) -> Result<Arc<Dfa>, CompileError> {
         match (a.is_any(), b.is_any()) {
             (true, _) => Ok(b.clone()),
             (_, true) => Ok(a.clone()),
@@ -96,7 +102,9 @@ impl Interner {
     fn apply(&self, operation: Operation, fuel: &mut Fuel) -> Result<Arc<Dfa>, CompileError> {
         charged(&self.operations, operation, fuel, |operation, fuel| {
             let (result, operand_bytes) = match operation {
-                Operation::Intersect(a, b) => (a.0.intersect(&b.0, fuel)?, a.0.memory_bytes() + b.0.memory_bytes()),
+                Operation::Intersect(a, b) => {
+                    (a.0.intersect(&b.0, fuel)?, a.0.memory_bytes() + b.0.memory_bytes())
+                }
                 Operation::Complement(a) => (a.0.complement(fuel)?, a.0.memory_bytes()),
             };
             let bytes = operand_bytes + result.memory_bytes();
@@ -105,10 +113,15 @@ impl Interner {
     }
 
     /// `None` if no number satisfies the rules.
-    pub fn numbers(&self, rules: NumberRules, fuel: &mut Fuel) -> Result<Option<Arc<Numbers>>, CompileError> {
+    pub fn numbers(
+        &self,
+        rules: NumberRules,
+        fuel: &mut Fuel,
+    ) -> Result<Option<Arc<Numbers>>, CompileError> {
         charged(&self.numbers, rules, fuel, |rules, fuel| {
             let numbers = Numbers::new(rules, fuel)?;
-            let bytes = size_of::<NumberRules>() + 2 * numbers.as_ref().map_or(0, Numbers::memory_bytes);
+            let bytes =
+                size_of::<NumberRules>() + 2 * numbers.as_ref().map_or(0, Numbers::memory_bytes);
             Ok((numbers.map(Arc::new), bytes))
         })
     }

@@ -48,7 +48,9 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         let cell = {
             let mut table = lock(&self.table);
             let slot = table.slots.entry(key.clone()).and_modify(|slot| slot.was_used = true);
-            slot.or_insert_with(|| Slot { value: Arc::default(), bytes: 0, was_used: false }).value.clone()
+            slot.or_insert_with(|| Slot { value: Arc::default(), bytes: 0, was_used: false })
+                .value
+                .clone()
         };
         let mut value = lock(&cell);
         if let Some(value) = &*value {

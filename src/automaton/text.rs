@@ -43,13 +43,17 @@ impl Text<'_> {
 
     /// Whether texts of any length may still come, so that no finite set of them covers all.
     pub fn is_endless(&self, at: TextState) -> bool {
-        at.max == UNBOUNDED && at.pending == Pending::None && self.dfa.longest(at.state) == UNBOUNDED
+        at.max == UNBOUNDED
+            && at.pending == Pending::None
+            && self.dfa.longest(at.state) == UNBOUNDED
     }
 
     /// Whether that also holds after any further text. Large automata are not examined.
     pub fn stays_endless(&self, at: TextState) -> bool {
         let states = self.dfa.state_count() as StateId;
-        self.is_endless(at) && states <= 32 && (1..states).all(|state| self.dfa.longest(state) == UNBOUNDED)
+        self.is_endless(at)
+            && states <= 32
+            && (1..states).all(|state| self.dfa.longest(state) == UNBOUNDED)
     }
 }
 

@@ -82,6 +82,8 @@ impl Grammar {
 
 impl std::fmt::Debug for Grammar {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Grammar").field("memory_bytes", &self.memory_bytes()).finish_non_exhaustive()
+        f.debug_struct("Grammar")
+            .field("memory_bytes", &self.memory_bytes())
+            .finish_non_exhaustive()
     }
 }

@@ -35,14 +35,23 @@ pub struct JsonOptions {
 
 impl Default for JsonOptions {
     fn default() -> Self {
-        Self { key_order: KeyOrder::Ordered, max_whitespace: 40, extra_keys: true, profile: None, relax: false, documents: Vec::new(), cancel: None }
+        Self {
+            key_order: KeyOrder::Ordered,
+            max_whitespace: 40,
+            extra_keys: true,
+            profile: None,
+            relax: false,
+            documents: Vec::new(),
+            cancel: None,
+        }
     }
 }
 
 impl JsonOptions {
     /// The options as part of a cache key.
     pub(super) fn to_bytes(&self) -> Vec<u8> {
-        let Self { key_order, max_whitespace, extra_keys, profile, relax, documents, cancel: _ } = self;
+        let Self { key_order, max_whitespace, extra_keys, profile, relax, documents, cancel: _ } =
+            self;
         let profile = profile.map_or(0, |profile| profile as u8 + 1);
         let mut bytes = vec![*key_order as u8, (*extra_keys).into(), profile, (*relax).into()];
         bytes.extend(max_whitespace.to_le_bytes());
@@ -66,32 +75,48 @@ impl Compiler {
             let (machine, relaxed) = self.json_machine(wrapped, options, &mut fuel)?;
             let (text, limits, profile) = (text.clone(), limits.clone(), options.profile);
             let warnings = move || warnings(&text, &limits, profile).unwrap_or_default();
-            Ok(Compiled { program: Arc::new(machine), warnings: LazyLock::new(Box::new(warnings)), relaxed })
+            Ok(Compiled {
+                program: Arc::new(machine),
+                warnings: LazyLock::new(Box::new(warnings)),
+                relaxed,
+            })
         })
     }
 
     /// The machine of one schema, and the constraints that it leaves out.
-    pub(super) fn json_machine(&self, wrapped: Wrapped<'_>, options: &JsonOptions, fuel: &mut Fuel) -> Result<(JsonMachine, Vec<Diagnostic>), CompileError> {
+    pub(super) fn json_machine(
+        &self,
+        wrapped: Wrapped<'_>,
+        options: &JsonOptions,
+        fuel: &mut Fuel,
+    ) -> Result<(JsonMachine, Vec<Diagnostic>), CompileError> {
         let limits = &self.0.limits;
         let implied;
         let schema = match wrapped.schema {
             Some(schema) => schema,
             None => {
-                let text = if wrapped.any_object { r#"{"type":"object"}"# } else { r#"{"const":{}}"# };
+                let text =
+                    if wrapped.any_object { r#"{"type":"object"}"# } else { r#"{"const":{}}"# };
                 implied = Document::parse(text, &Limits::default())?;
                 implied.root()
             }
         };
-        let name_tool = |error: CompileError| error.map(|fault| fault.tool = wrapped.tool.map(str::to_owned));
+        let name_tool =
+            |error: CompileError| error.map(|fault| fault.tool = wrapped.tool.map(str::to_owned));
         if let Some((schema, profile)) = wrapped.schema.zip(options.profile) {
             profile::check(schema, profile).map_err(name_tool)?;
         }
         let others = options.documents.iter().map(|(uri, text)| {
-            let in_document = |fault: &mut Diagnostic| fault.message = format!("in {uri:?}: {}", fault.message);
-            Ok((uri.as_str(), Document::parse(text, limits).map_err(|error| error.map(in_document))?))
+            let in_document =
+                |fault: &mut Diagnostic| fault.message = format!("in {uri:?}: {}", fault.message);
+            Ok((
+                uri.as_str(),
+                Document::parse(text, limits).map_err(|error| error.map(in_document))?,
+            ))
         });
         let others = others.collect::<Result<Vec<_>, CompileError>>()?;
-        let documents: Vec<_> = others.iter().map(|(uri, document)| (*uri, document.root())).collect();
+        let documents: Vec<_> =
+            others.iter().map(|(uri, document)| (*uri, document.root())).collect();
         let settings = Settings {
             key_order: options.key_order,
             extra_keys: options.extra_keys && !wrapped.closed,
@@ -101,8 +126,12 @@ impl Compiler {
             documents: &documents,
             names: &typed_arena::Arena::with_capacity(0),
         };
-        let compiled = schema::compile(schema, &settings, &self.0.interner, fuel).map_err(name_tool)?;
-        Ok((JsonMachine::new(compiled.nodes, compiled.root, options.max_whitespace), compiled.relaxed))
+        let compiled =
+            schema::compile(schema, &settings, &self.0.interner, fuel).map_err(name_tool)?;
+        Ok((
+            JsonMachine::new(compiled.nodes, compiled.root, options.max_whitespace),
+            compiled.relaxed,
+        ))
     }
 }
 
@@ -110,6 +139,8 @@ fn warnings(text: &str, limits: &Limits, profile: Option<Profile>) -> Option<Vec
     let document = Document::parse(text, limits).ok()?;
     let schema = envelope::single_schema(document.root()).ok()?.schema?;
     let mut warnings = lint::warnings(schema);
-    warnings.extend(profile.and_then(|profile| profile::check(schema, profile).ok()).into_iter().flatten());
+    warnings.extend(
+        profile.and_then(|profile| profile::check(schema, profile).ok()).into_iter().flatten(),
+    );
     Some(warnings)
 }

@@ -30,7 +30,8 @@ pub struct Matcher {
 impl Matcher {
     pub(super) fn new(grammar: Grammar, stop_tokens: SmallVec<[u32; 4]>) -> Self {
         let sequence = grammar.compiled.program.clone().start();
-        let mut matcher = Self { grammar, sequence, stop_tokens, stopped_at: None, mask_lookups: 0 };
+        let mut matcher =
+            Self { grammar, sequence, stop_tokens, stopped_at: None, mask_lookups: 0 };
         matcher.stop_if_exhausted();
         matcher
     }
@@ -40,8 +41,9 @@ impl Matcher {
     pub fn fill_mask(&mut self, row: &mut [u32]) -> Result<(), MatchError> {
         let words = self.grammar.compiler.vocabulary().mask_words();
         let given = row.len();
-        let (row, padding) =
-            row.split_at_mut_checked(words).ok_or(MatchError::ShortBuffer { needed: words, given })?;
+        let (row, padding) = row
+            .split_at_mut_checked(words)
+            .ok_or(MatchError::ShortBuffer { needed: words, given })?;
         padding.fill(0);
         self.fill_row(row).inspect_err(|_| row.fill(0))
     }
@@ -72,7 +74,8 @@ impl Matcher {
         if self.stop_tokens.contains(&token) {
             return self.accept_stop(token);
         }
-        let is_taken = !self.is_stopped() && self.sequence.advance(token, vocabulary.text(token))?;
+        let is_taken =
+            !self.is_stopped() && self.sequence.advance(token, vocabulary.text(token))?;
         if is_taken {
             self.stop_if_exhausted();
         }
@@ -114,7 +117,8 @@ impl Matcher {
     /// How many of `tokens`, from the first, would be accepted in turn.
     pub fn validate(&mut self, tokens: &[u32]) -> Result<usize, MatchError> {
         let steps = self.sequence.steps();
-        let refusal = tokens.iter().map(|&token| self.accept(token)).find(|taken| taken != &Ok(true));
+        let refusal =
+            tokens.iter().map(|&token| self.accept(token)).find(|taken| taken != &Ok(true));
         let count = self.sequence.steps() - steps;
         self.truncate(steps);
         refusal.transpose().map(|_| count)

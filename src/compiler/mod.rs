@@ -18,10 +18,10 @@ pub use self::matcher::{Matcher, MatcherOptions};
 use self::pool::Pool;
 use crate::error::{CompileError, MatchError};
 use crate::interner::Interner;
+pub use crate::json::KeyOrder;
 use crate::limits::Limits;
 use crate::mask::cache::MaskCache;
 use crate::memo::{Memo, lock};
-pub use crate::json::KeyOrder;
 use crate::vocab::Vocabulary;
 
 /// The settings of a [`Compiler`].
@@ -113,7 +113,10 @@ impl Compiler {
     ) -> Result<(), MatchError> {
         let words = self.vocabulary().mask_words();
         if mask.len() < words * matchers.len() {
-            return Err(MatchError::ShortBuffer { needed: words * matchers.len(), given: mask.len() });
+            return Err(MatchError::ShortBuffer {
+                needed: words * matchers.len(),
+                given: mask.len(),
+            });
         }
         let failures = Mutex::new(Vec::new());
         let chunks = matchers.chunks_mut(BATCH_CHUNK).zip(mask.chunks_mut(BATCH_CHUNK * words));

@@ -43,7 +43,8 @@ impl Pool {
         let mut started = lock(&self.started);
         forget_if_inherited(&mut started, process);
         if started.is_none() {
-            let builder = ThreadPoolBuilder::new().thread_name(|index| format!("maskwright-{index}"));
+            let builder =
+                ThreadPoolBuilder::new().thread_name(|index| format!("maskwright-{index}"));
             *started = Some((process, Arc::new(builder.num_threads(self.helpers).build().ok()?)));
         }
         started.as_ref().map(|(_, threads)| threads.clone())

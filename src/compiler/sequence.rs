@@ -157,6 +157,11 @@ impl<M: Machine> Sequence for Run<M> {
 
     fn fork(&self) -> Box<dyn Sequence> {
         let Self { machine, store, now, past } = self;
-        Box::new(Self { machine: machine.clone(), store: store.clone(), now: *now, past: past.clone() })
+        Box::new(Self {
+            machine: machine.clone(),
+            store: store.clone(),
+            now: *now,
+            past: past.clone(),
+        })
     }
 }

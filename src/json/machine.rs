@@ -79,7 +79,12 @@ impl JsonMachine {
 
     /// The distinct cases of the current member's value that pass `keep`.
     #[inline]
-    pub(super) fn child_cases(&self, store: &Store, frame: u32, keep: impl Fn(&Case) -> bool) -> Cases {
+    pub(super) fn child_cases(
+        &self,
+        store: &Store,
+        frame: u32,
+        keep: impl Fn(&Case) -> bool,
+    ) -> Cases {
         let (mut cases, mut sources) = (Cases::new(), 0);
         self.for_each_child(store, frame, |node| {
             sources += 1;
@@ -108,7 +113,12 @@ impl JsonMachine {
         }
     }
 
-    fn open_container(&self, store: &mut Store, parent: u32, container: Container) -> Option<Cursor> {
+    fn open_container(
+        &self,
+        store: &mut Store,
+        parent: u32,
+        container: Container,
+    ) -> Option<Cursor> {
         let cases = self.child_cases(store, parent, |case| match case {
             Case::Array(_) => container == Container::Array,
             Case::Object(_) => container == Container::Object,
@@ -164,7 +174,8 @@ impl JsonMachine {
             return Some(self.cursor(store, id, Mode::Done));
         }
         // The value's cases all came from the one entry, so it stands.
-        if frame.watch.is_none() && matches!(store.entries_of(id), [Entry { factor_member: 0, .. }]) {
+        if frame.watch.is_none() && matches!(store.entries_of(id), [Entry { factor_member: 0, .. }])
+        {
             return Some(self.cursor(store, id, Mode::After));
         }
         let mut frame = *frame;
@@ -173,12 +184,15 @@ impl JsonMachine {
         };
         let mut sorted = Cases::from_slice(satisfied);
         sorted.sort_unstable();
-        let is_met = |node| self.nodes.node(node).cases.iter().any(|id| sorted.binary_search(id).is_ok());
+        let is_met =
+            |node| self.nodes.node(node).cases.iter().any(|id| sorted.binary_search(id).is_ok());
         let start = store.entries.len();
         for index in frame.entries.range() {
             let entry = store.entries[index];
             let kept = match frame.container {
-                Container::Object if entry.factor_member != 0 => self.narrow_factor(store, entry, is_met),
+                Container::Object if entry.factor_member != 0 => {
+                    self.narrow_factor(store, entry, is_met)
+                }
                 _ if !is_met(entry.child) => None,
                 Container::Array => self.note_repeat(entry, repeat),
                 _ => Some(entry),
@@ -195,10 +209,15 @@ impl JsonMachine {
     pub(super) fn token_starts(&self, store: &Store, at: Cursor) -> ByteSet {
         let mut bytes = ByteSet::EMPTY;
         match at.mode {
-            Mode::Value => self.for_each_child(store, at.frame, |node| bytes |= self.nodes.node(node).first),
+            Mode::Value => {
+                self.for_each_child(store, at.frame, |node| bytes |= self.nodes.node(node).first)
+            }
             Mode::FirstItem => {
                 bytes.insert(b']');
-                let slots = store.entries_of(at.frame).iter().map(|entry| self.nodes.array(entry.case).slot(0));
+                let slots = store
+                    .entries_of(at.frame)
+                    .iter()
+                    .map(|entry| self.nodes.array(entry.case).slot(0));
                 slots.flatten().for_each(|variant| bytes |= self.nodes.node(variant.node).first);
             }
             Mode::FirstKey => bytes = const { ByteSet::of(b"\"}") },

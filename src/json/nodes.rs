@@ -96,7 +96,9 @@ impl ObjectCase {
     /// factor that is ruled out.
     #[inline]
     pub fn bit_count(&self) -> u32 {
-        self.factors.last().map_or(self.names.len(), |last| last.first_bit + last.options.len() as u32)
+        self.factors
+            .last()
+            .map_or(self.names.len(), |last| last.first_bit + last.options.len() as u32)
     }
 }
 
@@ -151,13 +153,17 @@ impl Nodes {
 
     #[inline]
     pub fn array(&self, id: CaseId) -> &ArrayCase {
-        let Case::Array(array) = self.case(id) else { unreachable!("an array's frame holds array cases") };
+        let Case::Array(array) = self.case(id) else {
+            unreachable!("an array's frame holds array cases")
+        };
         array
     }
 
     #[inline]
     pub fn object(&self, id: CaseId) -> &ObjectCase {
-        let Case::Object(object) = self.case(id) else { unreachable!("an object's frame holds object cases") };
+        let Case::Object(object) = self.case(id) else {
+            unreachable!("an object's frame holds object cases")
+        };
         object
     }
 
@@ -181,13 +187,18 @@ impl Nodes {
 
     #[inline]
     pub fn numbers(&self, id: CaseId) -> &Arc<Numbers> {
-        let Case::Number(numbers) = self.case(id) else { unreachable!("a number thread reads a number case") };
+        let Case::Number(numbers) = self.case(id) else {
+            unreachable!("a number thread reads a number case")
+        };
         numbers
     }
 
     pub fn memory_bytes(&self) -> usize {
         let cases = self.cases.iter().map(Case::memory_bytes).sum::<usize>();
-        self.nodes.capacity() * size_of::<Node>() + self.cases.capacity() * size_of::<Case>() + cases + self.automaton_bytes
+        self.nodes.capacity() * size_of::<Node>()
+            + self.cases.capacity() * size_of::<Case>()
+            + cases
+            + self.automaton_bytes
     }
 }
 
@@ -195,7 +206,9 @@ impl Case {
     /// The nodes of the values directly inside.
     pub fn for_each_child(&self, mut visit: impl FnMut(NodeId)) {
         match self {
-            Self::Array(array) => array.slots.iter().flatten().for_each(|variant| visit(variant.node)),
+            Self::Array(array) => {
+                array.slots.iter().flatten().for_each(|variant| visit(variant.node))
+            }
             Self::Object(object) => {
                 object.members.iter().for_each(|member| visit(member.node));
                 let variants = object.classes.iter().flat_map(|class| &class.variants);
@@ -216,7 +229,8 @@ impl Case {
                 size_of::<ArrayCase>() + size_of_val(&*array.slots) + array.quota.memory_bytes()
             }
             Self::Object(object) => {
-                let demands = object.factors.iter().map(|factor| factor.options.len() * factor.members.len());
+                let demands =
+                    object.factors.iter().map(|factor| factor.options.len() * factor.members.len());
                 size_of::<ObjectCase>()
                     + object.names.memory_bytes()
                     + size_of_val(&*object.members)

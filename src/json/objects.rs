@@ -11,13 +11,18 @@ impl ObjectCase {
     /// Whether one more member that is not required leaves room for those that are.
     #[inline]
     fn has_room(&self, frame: &Frame, entry: &Entry, quota: u32) -> bool {
-        fits((frame.count + 1).saturating_add(entry.required_left), self.quota.need(0, quota), self.max)
+        fits(
+            (frame.count + 1).saturating_add(entry.required_left),
+            self.quota.need(0, quota),
+            self.max,
+        )
     }
 
     /// One word of the bits of the declared names that may come next, factors aside.
     #[inline]
     fn offered_word(&self, pool: &[u64], frame: &Frame, entry: &Entry, index: usize) -> u64 {
-        let optional = if self.has_room(frame, entry, entry.quota) { self.optional[index] } else { 0 };
+        let optional =
+            if self.has_room(frame, entry, entry.quota) { self.optional[index] } else { 0 };
         let in_turn = self.ordered.get(entry.ordered_done as usize);
         let in_turn = in_turn.filter(|&&member| member as usize / 64 == index);
         (optional | self.unordered[index]) & !entry.bits.word(pool, self.bit_count(), index)
@@ -26,7 +31,12 @@ impl ObjectCase {
 
     /// The entries that an undeclared key of `class` leads to.
     #[inline]
-    fn class_entries(&self, frame: &Frame, entry: &Entry, class: &KeyClass) -> impl Iterator<Item = Entry> {
+    fn class_entries(
+        &self,
+        frame: &Frame,
+        entry: &Entry,
+        class: &KeyClass,
+    ) -> impl Iterator<Item = Entry> {
         let is_turn = entry.ordered_done as usize == self.ordered.len();
         class.variants.iter().filter(move |_| is_turn).filter_map(move |variant| {
             let quota = self.quota.next(entry.quota, variant.hits)?;
@@ -36,7 +46,12 @@ impl ObjectCase {
     }
 
     /// What the options of a factor that still stand ask of one member, each with its bit.
-    fn demands(&self, pool: &[u64], bits: Bits, member: u32) -> impl Iterator<Item = (u32, Demand)> {
+    fn demands(
+        &self,
+        pool: &[u64],
+        bits: Bits,
+        member: u32,
+    ) -> impl Iterator<Item = (u32, Demand)> {
         let place = self.members[member as usize].factor.into_iter();
         let options = place.flat_map(|(factor, slot)| {
             let factor = &self.factors[factor as usize];
@@ -66,7 +81,9 @@ impl JsonMachine {
     fn open_classes(&self, frame: &Frame, entry: &Entry) -> impl Iterator<Item = CaseId> {
         let object = self.nodes.object(entry.case);
         let classes = object.classes.iter();
-        classes.filter(move |class| object.class_entries(frame, entry, class).next().is_some()).map(|class| class.key)
+        classes
+            .filter(move |class| object.class_entries(frame, entry, class).next().is_some())
+            .map(|class| class.key)
     }
 
     /// The cursor after a comma, if any key can follow.
@@ -95,10 +112,17 @@ impl JsonMachine {
         for index in frame.entries.range() {
             let entry = store.entries[index];
             let end = self.nodes.object(entry.case).names.len();
-            let offered =
-                Bits::new(&mut store.bits, end, |pool, word| self.offered_word(pool, &frame, &entry, word));
+            let offered = Bits::new(&mut store.bits, end, |pool, word| {
+                self.offered_word(pool, &frame, &entry, word)
+            });
             if let Some(first) = offered.first_in(&store.bits, end, 0..end) {
-                store.threads.push(Thread::Words { case: entry.case, first, end, depth: 0, offered: Some(offered) });
+                store.threads.push(Thread::Words {
+                    case: entry.case,
+                    first,
+                    end,
+                    depth: 0,
+                    offered: Some(offered),
+                });
             }
             for key in self.open_classes(&frame, &entry) {
                 if !keys.contains(&key) {
@@ -107,7 +131,9 @@ impl JsonMachine {
             }
         }
         let has_names = store.threads.len() > start;
-        store.threads.extend(keys.iter().map(|&case| Thread::Text { case, state: self.nodes.text(case).1 }));
+        store
+            .threads
+            .extend(keys.iter().map(|&case| Thread::Text { case, state: self.nodes.text(case).1 }));
         let threads = Span::since(start, &store.threads)?;
         let at = self.cursor(store, id, Mode::InKey);
         let is_risky = at.is_risky || !keys.is_empty() && (!has_names || frame.is_blind);
@@ -124,7 +150,8 @@ impl JsonMachine {
         classes: &[CaseId],
     ) -> Option<Cursor> {
         let mut frame = *store.frame(id);
-        let is_new = classes.is_empty() || key.is_none_or(|key| !frame.taken.contains(&store.branches, key));
+        let is_new =
+            classes.is_empty() || key.is_none_or(|key| !frame.taken.contains(&store.branches, key));
         let (start, mut is_undeclared) = (store.entries.len(), false);
         for index in frame.entries.range() {
             let entry = store.entries[index];
@@ -134,11 +161,15 @@ impl JsonMachine {
                 store.entries.extend(next);
                 continue;
             }
-            for class in object.classes.iter().filter(|class| is_new && classes.contains(&class.key)) {
+            for class in
+                object.classes.iter().filter(|class| is_new && classes.contains(&class.key))
+            {
                 for next in object.class_entries(&frame, &entry, class) {
                     let same_case = store.entries[start..].iter().rev();
                     let mut same_case = same_case.take_while(|other| other.case == next.case);
-                    if !same_case.any(|other| (other.quota, other.child) == (next.quota, next.child)) {
+                    if !same_case
+                        .any(|other| (other.quota, other.child) == (next.quota, next.child))
+                    {
                         store.entries.push(next);
                         is_undeclared = true;
                     }
@@ -160,8 +191,16 @@ impl JsonMachine {
     }
 
     #[inline]
-    fn take_member(&self, store: &mut Store, frame: &Frame, entry: Entry, index: u32) -> Option<Entry> {
-        if self.offered_word(&store.bits, frame, &entry, index as usize / 64) >> (index % 64) & 1 == 0 {
+    fn take_member(
+        &self,
+        store: &mut Store,
+        frame: &Frame,
+        entry: Entry,
+        index: u32,
+    ) -> Option<Entry> {
+        if self.offered_word(&store.bits, frame, &entry, index as usize / 64) >> (index % 64) & 1
+            == 0
+        {
             return None;
         }
         let object = self.nodes.object(entry.case);
@@ -178,8 +217,13 @@ impl JsonMachine {
     }
 
     /// The nodes that a factor's options ask of the entry's current member, each with its bit.
-    pub(super) fn factor_demands(&self, pool: &[u64], entry: &Entry) -> impl Iterator<Item = (u32, NodeId)> {
-        let demands = self.nodes.object(entry.case).demands(pool, entry.bits, entry.factor_member - 1);
+    pub(super) fn factor_demands(
+        &self,
+        pool: &[u64],
+        entry: &Entry,
+    ) -> impl Iterator<Item = (u32, NodeId)> {
+        let demands =
+            self.nodes.object(entry.case).demands(pool, entry.bits, entry.factor_member - 1);
         demands.map(|(bit, demand)| (bit, demand.node))
     }
 
@@ -210,7 +254,8 @@ impl JsonMachine {
             && object.factors.iter().all(|factor| {
                 (factor.first_bit..).zip(&factor.options).any(|(bit, option)| {
                     let mut demands = option.iter().zip(&factor.members);
-                    !is_set(bit) && demands.all(|(demand, &member)| !demand.is_required || is_set(member))
+                    !is_set(bit)
+                        && demands.all(|(demand, &member)| !demand.is_required || is_set(member))
                 })
             })
     }

@@ -64,8 +64,12 @@ impl JsonMachine {
     #[inline]
     fn words_only(store: &Store, at: Cursor) -> Option<Cursor> {
         let threads = store.threads[at.threads.range()].iter();
-        let count = threads.take_while(|thread| matches!(thread, Thread::Words { .. })).count() as u32;
-        (count > 0).then_some(Cursor { threads: Span { end: at.threads.start + count, ..at.threads }, ..at })
+        let count =
+            threads.take_while(|thread| matches!(thread, Thread::Words { .. })).count() as u32;
+        (count > 0).then_some(Cursor {
+            threads: Span { end: at.threads.start + count, ..at.threads },
+            ..at
+        })
     }
 
     fn bare_parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a>) {
@@ -110,7 +114,8 @@ impl JsonMachine {
             return out.push(Part::Bytes { bytes: self.thread_bytes(store, at.threads), from: at });
         };
         let is_key = at.mode == Mode::InKey;
-        let taken = if is_key || at.is_risky { self.taken_bytes(store, at) } else { ByteSet::EMPTY };
+        let taken =
+            if is_key || at.is_risky { self.taken_bytes(store, at) } else { ByteSet::EMPTY };
         // A text that is taken as it stands is closed by the real cursor, not by the lexeme.
         let is_taken = pending == Pending::None && taken.contains(b'"');
         let onward = if is_taken { taken & !QUOTE } else { taken };
@@ -128,7 +133,12 @@ impl JsonMachine {
             };
             let mode = if is_key { Mode::EndOfKey } else { Mode::EndOfString };
             let exit = Cursor { mode, threads: Span::new(index, index + 1), ..at };
-            out.push(Part::Lexeme { lexeme: Lexeme::Text(text, state), follow: QUOTE, exit, exceptions });
+            out.push(Part::Lexeme {
+                lexeme: Lexeme::Text(text, state),
+                follow: QUOTE,
+                exit,
+                exceptions,
+            });
         }
         if is_taken {
             out.push(Part::Bytes { bytes: QUOTE, from: at });

@@ -35,7 +35,8 @@ impl Nodes {
                     live_nodes[node as usize] |= live_cases[id as usize];
                 }
             }
-            pending.retain(|&node| self.node(node).cases.iter().any(|&id| !live_cases[id as usize]));
+            pending
+                .retain(|&node| self.node(node).cases.iter().any(|&id| !live_cases[id as usize]));
             if !has_changed || pending.is_empty() {
                 break;
             }
@@ -58,7 +59,9 @@ impl Nodes {
 
     fn can_satisfy(&mut self, id: CaseId, live: &[bool]) -> bool {
         match &mut self.cases[id as usize] {
-            Case::Array(array) => array.can_satisfy(live) && !self.has_too_few_values(self.array(id)),
+            Case::Array(array) => {
+                array.can_satisfy(live) && !self.has_too_few_values(self.array(id))
+            }
             Case::Object(object) => object.can_satisfy(live),
             _ => true,
         }
@@ -81,13 +84,12 @@ impl Nodes {
         let Case::Array(array) = self.case(id) else { return Ok(()) };
         let is_safe = match array.repeats {
             Repeats::Allowed => true,
-            Repeats::Required => {
-                array.max == UNBOUNDED && !array.quota.has_upper_bound()
-            }
+            Repeats::Required => array.max == UNBOUNDED && !array.quota.has_upper_bound(),
             Repeats::Forbidden => {
                 let length = array.min.max(array.quota.need(0, 0));
                 let counted = array.quota.counters.iter().any(|counter| counter.min > 0);
-                let slots = array.slots.iter().take(if counted { usize::MAX } else { length as usize });
+                let slots =
+                    array.slots.iter().take(if counted { usize::MAX } else { length as usize });
                 let cap = u64::from(length);
                 slots.flatten().all(|variant| self.count(variant.node, cap, 0) >= cap)
             }
@@ -110,7 +112,8 @@ impl Nodes {
                 Case::Object(_) => 3,
                 Case::Literals(_) => 4,
             };
-            by_type[index] = if index == 4 { by_type[4] + count } else { by_type[index].max(count) };
+            by_type[index] =
+                if index == 4 { by_type[4] + count } else { by_type[index].max(count) };
             if count >= cap {
                 break;
             }
@@ -131,7 +134,8 @@ impl Nodes {
                     return if array.max == 0 { 1 } else { count(array.slot(0)[0].node) };
                 }
                 let lengths = u64::from(array.max - array.min) + 1;
-                let slots = (0..array.max.min(16)).map(|position| count(array.slot(position)[0].node));
+                let slots =
+                    (0..array.max.min(16)).map(|position| count(array.slot(position)[0].node));
                 slots.fold(1, u64::saturating_mul).max(lengths)
             }
             Case::Object(object) if object.factors.is_empty() => {
@@ -141,8 +145,10 @@ impl Nodes {
                     false if is_free => count(member.node).saturating_add(1),
                     false => 1,
                 });
-                let has_room = object.max > object.required_count && object.quota.counters.is_empty();
-                let keys = object.classes.iter().filter(|_| has_room).map(|class| class.capacity.into());
+                let has_room =
+                    object.max > object.required_count && object.quota.counters.is_empty();
+                let keys =
+                    object.classes.iter().filter(|_| has_room).map(|class| class.capacity.into());
                 let keys = if object.min <= object.required_count + 1 { keys.max() } else { None };
                 members.take(64).fold(1, u64::saturating_mul).max(keys.unwrap_or(0))
             }
@@ -170,7 +176,9 @@ impl Case {
             Self::Array(_) => ByteSet::of(b"["),
             Self::Object(_) => ByteSet::of(b"{"),
             // All numbers get one set, since it is part of a cache key.
-            Self::Literals(words) if !NUMBER_STARTS.contains(words.byte(0, 0)) => words.bytes_after(b""),
+            Self::Literals(words) if !NUMBER_STARTS.contains(words.byte(0, 0)) => {
+                words.bytes_after(b"")
+            }
             Self::Literals(_) | Self::Number(_) => NUMBER_STARTS,
         }
     }
@@ -234,7 +242,9 @@ impl ObjectCase {
             required += u32::from(member.is_required);
             capacity += u32::from(live[member.node as usize]);
         }
-        for class in self.classes.iter().filter(|class| live_hits(&class.variants, live).next().is_some()) {
+        for class in
+            self.classes.iter().filter(|class| live_hits(&class.variants, live).next().is_some())
+        {
             capacity = capacity.saturating_add(class.capacity);
         }
         self.solve_quota(live);
@@ -242,7 +252,9 @@ impl ObjectCase {
             && fits(required, self.quota.need(0, 0), self.max)
             && self.factors.iter().all(|factor| {
                 let mut options = factor.options.iter();
-                options.any(|option| option.iter().all(|ask| !ask.is_required || live[ask.node as usize]))
+                options.any(|option| {
+                    option.iter().all(|ask| !ask.is_required || live[ask.node as usize])
+                })
             })
     }
 
@@ -254,7 +266,9 @@ impl ObjectCase {
         });
         let mut next_bit = self.names.len();
         for factor in &mut self.factors {
-            factor.options.retain(|option| option.iter().all(|ask| !ask.is_required || live[ask.node as usize]));
+            factor.options.retain(|option| {
+                option.iter().all(|ask| !ask.is_required || live[ask.node as usize])
+            });
             factor.first_bit = next_bit;
             next_bit += factor.options.len() as u32;
         }

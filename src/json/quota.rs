@@ -43,7 +43,9 @@ impl Quota {
     }
 
     pub fn state_count(&self) -> usize {
-        self.counters.iter().fold(1, |states, counter| states.saturating_mul(counter.radix() as usize))
+        self.counters
+            .iter()
+            .fold(1, |states, counter| states.saturating_mul(counter.radix() as usize))
     }
 
     pub fn has_upper_bound(&self) -> bool {
@@ -93,7 +95,8 @@ impl Quota {
         let states = self.state_count();
         let mut need = vec![UNBOUNDED; (last as usize + 1) * states];
         for position in (0..=last).rev() {
-            let (here, next) = (position as usize * states, last.min(position + 1) as usize * states);
+            let (here, next) =
+                (position as usize * states, last.min(position + 1) as usize * states);
             let kinds = hits_at(position);
             // A member never lowers the state, so later states are done first.
             for state in (0..states as u32).rev() {

@@ -25,17 +25,30 @@ impl JsonMachine {
         let start = store.threads.len();
         for &case in &cases {
             if let Case::Strings(words) | Case::Literals(words) = self.nodes.case(case) {
-                store.threads.push(Thread::Words { case, first: 0, end: words.len(), depth: 0, offered: None });
+                store.threads.push(Thread::Words {
+                    case,
+                    first: 0,
+                    end: words.len(),
+                    depth: 0,
+                    offered: None,
+                });
             }
         }
         for &case in &cases {
             match self.nodes.case(case) {
-                Case::Text(..) => store.threads.push(Thread::Text { case, state: self.nodes.text(case).1 }),
-                Case::Number(numbers) => store.threads.push(Thread::Number { case, state: numbers.start() }),
+                Case::Text(..) => {
+                    store.threads.push(Thread::Text { case, state: self.nodes.text(case).1 })
+                }
+                Case::Number(numbers) => {
+                    store.threads.push(Thread::Number { case, state: numbers.start() })
+                }
                 _ => {}
             }
         }
-        Some(Cursor { threads: Span::since(start, &store.threads)?, ..self.cursor(store, frame, mode) })
+        Some(Cursor {
+            threads: Span::since(start, &store.threads)?,
+            ..self.cursor(store, frame, mode)
+        })
     }
 
     #[inline]
@@ -50,8 +63,12 @@ impl JsonMachine {
                 };
                 Thread::Words { case, first, end: range.end, depth: depth + 1, offered }
             }
-            Thread::Text { case, state } => Thread::Text { case, state: self.nodes.text(case).0.step(state, byte)? },
-            Thread::Number { case, state } => Thread::Number { case, state: self.nodes.numbers(case).step(state, byte)? },
+            Thread::Text { case, state } => {
+                Thread::Text { case, state: self.nodes.text(case).0.step(state, byte)? }
+            }
+            Thread::Number { case, state } => {
+                Thread::Number { case, state: self.nodes.numbers(case).step(state, byte)? }
+            }
         })
     }
 
@@ -93,8 +110,12 @@ impl JsonMachine {
                         cases.extend((at.mode != Mode::InKey).then_some(case));
                     }
                 }
-                Thread::Text { case, state } if self.nodes.text(case).0.is_final(state) => cases.push(case),
-                Thread::Number { case, state } if self.nodes.numbers(case).is_final(state) => cases.push(case),
+                Thread::Text { case, state } if self.nodes.text(case).0.is_final(state) => {
+                    cases.push(case)
+                }
+                Thread::Number { case, state } if self.nodes.numbers(case).is_final(state) => {
+                    cases.push(case)
+                }
                 _ => {}
             }
         }
@@ -106,7 +127,11 @@ impl JsonMachine {
     }
 
     /// The cursor after the scalar, if it can end here.
-    pub(super) fn close_scalar(&self, store: &mut Store, at: Cursor) -> Result<Option<Cursor>, NotAnEnd> {
+    pub(super) fn close_scalar(
+        &self,
+        store: &mut Store,
+        at: Cursor,
+    ) -> Result<Option<Cursor>, NotAnEnd> {
         let (cases, word) = self.ending(store, at);
         if cases.is_empty() && word.is_none() {
             return Err(NotAnEnd);
@@ -161,7 +186,8 @@ impl JsonMachine {
             if let Some(Decoded::Char(c)) = Spelling::FreeJson.decode(pending, byte) {
                 next.text = store.extend_text(at.text, |text| push_plain(text, c));
             }
-            next.is_risky |= is_key && matches!(store.threads[next.threads.start as usize], Thread::Text { .. });
+            next.is_risky |=
+                is_key && matches!(store.threads[next.threads.start as usize], Thread::Text { .. });
         }
         Some(next)
     }
@@ -201,12 +227,18 @@ impl JsonMachine {
                         bytes.insert(byte);
                         first = words.next_run(first..end, depth, byte);
                         if let Some(offered) = offered {
-                            first = offered.first_in(&store.bits, words.len(), first..end).unwrap_or(end);
+                            first = offered
+                                .first_in(&store.bits, words.len(), first..end)
+                                .unwrap_or(end);
                         }
                     }
                 }
-                Thread::Text { case, state } => bytes |= self.nodes.text(case).0.next_bytes(state) | ByteSet::of(b"\""),
-                Thread::Number { case, state } => bytes |= self.nodes.numbers(case).next_bytes(state),
+                Thread::Text { case, state } => {
+                    bytes |= self.nodes.text(case).0.next_bytes(state) | ByteSet::of(b"\"")
+                }
+                Thread::Number { case, state } => {
+                    bytes |= self.nodes.numbers(case).next_bytes(state)
+                }
             }
         }
         bytes

@@ -25,7 +25,8 @@ impl JsonMachine {
     pub(super) fn search(&self, store: &mut Store, at: Cursor) -> Option<Cursor> {
         let is_blind = store.frame(at.frame).is_blind;
         let unsure = Cursor { mode: Mode::Unsure, is_risky: false, ..at };
-        let is_in_scalar = |at: Cursor| matches!(at.mode, Mode::InKey | Mode::InString | Mode::InBare);
+        let is_in_scalar =
+            |at: Cursor| matches!(at.mode, Mode::InKey | Mode::InString | Mode::InBare);
         if at.mode == Mode::Unsure || is_blind && is_in_scalar(at) {
             return Some(unsure);
         }
@@ -37,7 +38,9 @@ impl JsonMachine {
         let mut result = None;
         for _ in 0..MAX_STEPS {
             let Some((level, mark)) = levels.last_mut() else { break };
-            let Some(byte) = (level.untried & ENDINGS).pop().or_else(|| level.untried.iter().next()) else {
+            let Some(byte) =
+                (level.untried & ENDINGS).pop().or_else(|| level.untried.iter().next())
+            else {
                 levels.pop();
                 continue;
             };
@@ -66,9 +69,12 @@ impl JsonMachine {
         let is_first_char = is_first_char && Self::is_in_char(store, at);
         if !matches!(at.mode, Mode::InKey | Mode::InString) {
             untried = untried & !WHITESPACE;
-        } else if !is_first_char && let Some(Pending::Hex { bits: 0, left }) = Self::pending(store, at) {
+        } else if !is_first_char
+            && let Some(Pending::Hex { bits: 0, left }) = Self::pending(store, at)
+        {
             // One spelling of each character is enough, and only controls need this one.
-            untried = untried & [ByteSet::ALL, ByteSet::of(b"01"), ByteSet::of(b"0")][(left as usize - 1).min(2)];
+            untried = untried
+                & [ByteSet::ALL, ByteSet::of(b"01"), ByteSet::of(b"0")][(left as usize - 1).min(2)];
         }
         Level { at, untried, is_first_char }
     }

@@ -112,9 +112,21 @@ pub(super) struct Entry {
 pub(super) enum Thread {
     /// The words in `first..end` agree with the `depth` bytes so far. An object's names are
     /// limited to `offered`, which holds `first`.
-    Words { case: CaseId, first: u32, end: u32, depth: u32, offered: Option<Bits> },
-    Text { case: CaseId, state: TextState },
-    Number { case: CaseId, state: NumberState },
+    Words {
+        case: CaseId,
+        first: u32,
+        end: u32,
+        depth: u32,
+        offered: Option<Bits>,
+    },
+    Text {
+        case: CaseId,
+        state: TextState,
+    },
+    Number {
+        case: CaseId,
+        state: NumberState,
+    },
 }
 
 /// Up to 64 bits, or else where they start in `Store::bits`. The holder knows how many there are.
@@ -123,7 +135,11 @@ pub(super) struct Bits(u64);
 
 impl Bits {
     #[inline]
-    pub fn new(pool: &mut Vec<u64>, count: u32, mut word: impl FnMut(&[u64], usize) -> u64) -> Self {
+    pub fn new(
+        pool: &mut Vec<u64>,
+        count: u32,
+        mut word: impl FnMut(&[u64], usize) -> u64,
+    ) -> Self {
         if count <= 64 {
             return Self(word(pool, 0));
         }
@@ -160,7 +176,9 @@ impl Bits {
         while !range.is_empty() {
             match self.word(pool, count, range.start as usize / 64) >> (range.start % 64) {
                 0 => range.start = (range.start | 63) + 1,
-                word => return Some(range.start + word.trailing_zeros()).filter(|&bit| bit < range.end),
+                word => {
+                    return Some(range.start + word.trailing_zeros()).filter(|&bit| bit < range.end);
+                }
             }
         }
         None
@@ -185,7 +203,8 @@ impl Store {
     #[inline]
     pub fn mark(&self) -> Mark {
         let Self { frames, entries, threads, text, bits, branches } = self;
-        let lengths = [frames.len(), entries.len(), threads.len(), text.len(), bits.len(), branches.len()];
+        let lengths =
+            [frames.len(), entries.len(), threads.len(), text.len(), bits.len(), branches.len()];
         Mark(lengths.map(|length| length as u32))
     }
 

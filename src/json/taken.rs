@@ -108,7 +108,8 @@ mod tests {
         for (taken, model) in &versions {
             let word = word();
             let prefix = &word[..word.len() - 1];
-            let next = model.iter().filter_map(|word| word.strip_prefix(prefix)).map(|rest| rest[0]);
+            let next =
+                model.iter().filter_map(|word| word.strip_prefix(prefix)).map(|rest| rest[0]);
             assert_eq!(taken.contains(&pool, &word), model.contains(&word));
             assert_eq!(taken.bytes_after(&pool, prefix), next.collect());
         }

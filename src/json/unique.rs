@@ -70,7 +70,8 @@ fn tagged(tag: u8, value: u64) -> [u8; 9] {
 
 /// The number of values in a list that may spell one value in several ways.
 pub(super) fn distinct_literals(words: &Words) -> u64 {
-    let mut digests: Vec<_> = (0..words.len()).map(|index| Digest::of_scalar(words.word(index)).0[0]).collect();
+    let mut digests: Vec<_> =
+        (0..words.len()).map(|index| Digest::of_scalar(words.word(index)).0[0]).collect();
     digests.sort_unstable();
     digests.dedup();
     digests.len() as u64
@@ -86,7 +87,9 @@ impl Frame {
     /// Whether the current member's value may be, or be part of, a repeat.
     #[inline]
     pub fn may_repeat_member(&self) -> bool {
-        self.watch.as_ref().is_some_and(|watch| watch.may_repeat || watch.compares_items && self.count > 1)
+        self.watch
+            .as_ref()
+            .is_some_and(|watch| watch.may_repeat || watch.compares_items && self.count > 1)
     }
 
     pub fn leaves(&self) -> Taken {
@@ -100,7 +103,13 @@ impl Frame {
         let is_new = leaves.insert(&mut store.branches, &tagged(0, depth.into()));
         let may_repeat = parent.may_repeat_member() && !is_new;
         self.is_blind = parent.is_blind && parent.watch.is_some();
-        self.watch = Some(Watch { compares_items, may_repeat, depth: depth + 1, leaves, ..Watch::default() });
+        self.watch = Some(Watch {
+            compares_items,
+            may_repeat,
+            depth: depth + 1,
+            leaves,
+            ..Watch::default()
+        });
     }
 
     /// Notes a key. Returns false if what follows depends on a text that is not known.
@@ -156,7 +165,9 @@ impl Frame {
         if !watch.compares_items {
             return Some(Repeat::No);
         }
-        let mut is_new = |half: usize| self.taken.insert(&mut store.branches, &tagged(half as u8, digest.0[half]));
+        let mut is_new = |half: usize| {
+            self.taken.insert(&mut store.branches, &tagged(half as u8, digest.0[half]))
+        };
         Some(match (is_new(0), is_new(1)) {
             (false, false) if may_repeat => Repeat::Exact,
             (false, true) if may_repeat => Repeat::AsDoubles,

@@ -64,12 +64,14 @@ impl Words {
     #[inline]
     pub fn skip_while(&self, range: Range<u32>, depth: u32, test: impl Fn(u8) -> bool) -> u32 {
         let spans = &self.spans[range.start as usize..range.end as usize];
-        range.start + spans.partition_point(|span| test(self.text[(span.0 + depth) as usize])) as u32
+        range.start
+            + spans.partition_point(|span| test(self.text[(span.0 + depth) as usize])) as u32
     }
 
     /// The index of a word given with its end byte.
     pub fn find(&self, word: &[u8]) -> Option<u32> {
-        let compare = |&(start, end): &(u32, u32)| self.text[start as usize..end as usize].cmp(word);
+        let compare =
+            |&(start, end): &(u32, u32)| self.text[start as usize..end as usize].cmp(word);
         self.spans.binary_search_by(compare).ok().map(|index| index as u32)
     }
 
@@ -94,7 +96,11 @@ impl Words {
     /// Steps past the first word of `range`, and in a long range past all that share its `byte`.
     #[inline]
     pub fn next_run(&self, range: Range<u32>, depth: u32, byte: u8) -> u32 {
-        if range.len() <= 32 { range.start + 1 } else { self.skip_while(range, depth, |next| next == byte) }
+        if range.len() <= 32 {
+            range.start + 1
+        } else {
+            self.skip_while(range, depth, |next| next == byte)
+        }
     }
 
     /// The texts that a list of strings stands for.

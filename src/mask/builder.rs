@@ -37,7 +37,11 @@ pub(crate) fn fill<M: Machine>(
         let row = row.words();
         for token in doubtful {
             M::release(store, mark);
-            set_bit(row, token, machine.step_token(store, at, token, vocabulary.text(token)).is_some());
+            set_bit(
+                row,
+                token,
+                machine.step_token(store, at, token, vocabulary.text(token)).is_some(),
+            );
         }
         machine.named_tokens(store, at, row);
         lookups
@@ -80,7 +84,11 @@ impl<'a, M: Machine> Builder<'a, M> {
                             self.descend(Region { node, ..region }, after, depth);
                         }
                         if let Some(tails) = &entry.tails {
-                            self.descend(Region { trie: &tails.trie, node: Trie::ROOT }, after, depth);
+                            self.descend(
+                                Region { trie: &tails.trie, node: Trie::ROOT },
+                                after,
+                                depth,
+                            );
                         }
                     }
                 }

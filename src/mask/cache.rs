@@ -48,7 +48,9 @@ impl<'a> Lexeme<'a> {
     #[inline]
     pub(super) fn key(self) -> LexemeKey {
         match self {
-            Self::Text(text, at) => LexemeKey::Text(Arc::as_ptr(text.dfa).addr(), text.spelling, at),
+            Self::Text(text, at) => {
+                LexemeKey::Text(Arc::as_ptr(text.dfa).addr(), text.spelling, at)
+            }
             Self::Number(numbers, at) => LexemeKey::Number(Arc::as_ptr(numbers).addr(), at),
         }
     }

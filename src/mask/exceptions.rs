@@ -11,12 +11,7 @@ impl Exceptions {
     /// Whether any token of `entry` may be an exception. For keys that are words this is rare:
     /// few tokens hold both a letter and a quote.
     #[inline]
-    pub(super) fn touch(
-        self,
-        region: Region<'_>,
-        lexeme: Lexeme<'_>,
-        entry: &Entry,
-    ) -> bool {
+    pub(super) fn touch(self, region: Region<'_>, lexeme: Lexeme<'_>, entry: &Entry) -> bool {
         match self {
             Self::None => false,
             Self::Any => true,

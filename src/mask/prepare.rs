@@ -40,7 +40,8 @@ impl MaskCache {
             if seen.insert((lexeme.clamped(self.vocabulary.longest_token()).key(), follow)) {
                 states.push((lexeme, follow));
                 let mut last = None;
-                let nexts = (0..0x80).filter(|&byte| byte != b'\\').filter_map(|byte| lexeme.step(byte));
+                let nexts =
+                    (0..0x80).filter(|&byte| byte != b'\\').filter_map(|byte| lexeme.step(byte));
                 let distinct = nexts.filter(|next| last.replace(next.key()) != Some(next.key()));
                 pending.extend(distinct.map(|next| (next, follow)));
             }

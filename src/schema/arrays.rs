@@ -33,7 +33,13 @@ pub(super) struct ArrayDraft {
 
 impl Default for ArrayDraft {
     fn default() -> Self {
-        Self { slots: vec![Lit::TRUE], size: Size::default(), counts: Vec::new(), repeats: Repeats::Allowed, culprit: Lit::TRUE }
+        Self {
+            slots: vec![Lit::TRUE],
+            size: Size::default(),
+            counts: Vec::new(),
+            repeats: Repeats::Allowed,
+            culprit: Lit::TRUE,
+        }
     }
 }
 
@@ -47,7 +53,8 @@ enum Demand {
 }
 
 fn demand(term: &Term<'_>, negate: bool) -> Option<Demand> {
-    let count = |from, value, min, max| Demand::Count(Count { from, value, bounds: Counter { min, max } });
+    let count =
+        |from, value, min, max| Demand::Count(Count { from, value, bounds: Counter { min, max } });
     Some(match *term {
         Term::Item { index, value } => Demand::At(index, value.negated_if(negate), negate),
         Term::Items { from, value } if negate => count(from, !value, 1, UNBOUNDED),
@@ -60,7 +67,9 @@ fn demand(term: &Term<'_>, negate: bool) -> Option<Demand> {
                 most => count(0, value, 0, most),
             },
         },
-        Term::Unique => Demand::Repeats(if negate { Repeats::Required } else { Repeats::Forbidden }),
+        Term::Unique => {
+            Demand::Repeats(if negate { Repeats::Required } else { Repeats::Forbidden })
+        }
         _ => return None,
     })
 }
@@ -69,7 +78,11 @@ impl ArrayDraft {
     /// The slots of the positions in `from..to`.
     fn slots_in(&self, from: u32, to: u32) -> &[Lit] {
         let last = self.slots.len() - 1;
-        if from >= to { &[] } else { &self.slots[last.min(from as usize)..=last.min(to as usize - 1)] }
+        if from >= to {
+            &[]
+        } else {
+            &self.slots[last.min(from as usize)..=last.min(to as usize - 1)]
+        }
     }
 
     /// Gives every position before `end` a slot of its own.
@@ -86,14 +99,19 @@ impl<'d> Draft<'d> for ArrayDraft {
             None => self.size.with(&solver.terms, atom).is_some_and(Size::is_empty),
             Some(Demand::At(index, value, is_present)) => {
                 is_present && index >= max
-                    || (is_present || index < min) && solver.are_disjoint(self.slots_in(index, index + 1)[0], value)
+                    || (is_present || index < min)
+                        && solver.are_disjoint(self.slots_in(index, index + 1)[0], value)
             }
-            Some(Demand::From(from, value)) => self.slots_in(from, min).iter().any(|&slot| solver.are_disjoint(slot, value)),
+            Some(Demand::From(from, value)) => {
+                self.slots_in(from, min).iter().any(|&slot| solver.are_disjoint(slot, value))
+            }
             Some(Demand::Count(Count { from, value, bounds })) => {
-                bounds.min > 0 && self.slots_in(from, max).iter().all(|&slot| solver.are_disjoint(slot, value))
+                bounds.min > 0
+                    && self.slots_in(from, max).iter().all(|&slot| solver.are_disjoint(slot, value))
             }
             Some(Demand::Repeats(repeats)) => {
-                self.repeats != Repeats::Allowed && self.repeats != repeats || repeats == Repeats::Required && max < 2
+                self.repeats != Repeats::Allowed && self.repeats != repeats
+                    || repeats == Repeats::Required && max < 2
             }
         }
     }
@@ -109,14 +127,23 @@ impl<'d> Draft<'d> for ArrayDraft {
             }
             Some(Demand::From(from, value)) => {
                 self.spread(from);
-                self.slots[from as usize..].iter_mut().for_each(|slot| *slot = solver.terms.and(*slot, value));
+                self.slots[from as usize..]
+                    .iter_mut()
+                    .for_each(|slot| *slot = solver.terms.and(*slot, value));
             }
             Some(Demand::Count(count)) => {
                 self.culprit = goal.lit;
                 self.spread(count.from);
-                match self.counts.iter_mut().find(|known| (known.from, known.value) == (count.from, count.value)) {
+                match self
+                    .counts
+                    .iter_mut()
+                    .find(|known| (known.from, known.value) == (count.from, count.value))
+                {
                     Some(Count { bounds, .. }) => {
-                        *bounds = Counter { min: bounds.min.max(count.bounds.min), max: bounds.max.min(count.bounds.max) };
+                        *bounds = Counter {
+                            min: bounds.min.max(count.bounds.min),
+                            max: bounds.max.min(count.bounds.max),
+                        };
                     }
                     None => self.counts.push(count),
                 }
@@ -132,7 +159,12 @@ impl<'d> Draft<'d> for ArrayDraft {
         self.slots.len()
     }
 
-    fn finish(mut self, solver: &mut Solver<'_, 'd>, _: Types, out: &mut Vec<CaseId>) -> Result<(), CompileError> {
+    fn finish(
+        mut self,
+        solver: &mut Solver<'_, 'd>,
+        _: Types,
+        out: &mut Vec<CaseId>,
+    ) -> Result<(), CompileError> {
         let Size { min, max } = self.size;
         if min > max {
             return Ok(());
@@ -144,11 +176,20 @@ impl<'d> Draft<'d> for ArrayDraft {
         self.counts.retain(|count| count.bounds != Counter { min: 0, max: UNBOUNDED });
         let mut slots = smallvec::SmallVec::new();
         for (position, &slot) in (0..).zip(&self.slots) {
-            let counts = self.counts.iter().map(|count| (position >= count.from).then_some((count.value, count.bounds)));
+            let counts = self
+                .counts
+                .iter()
+                .map(|count| (position >= count.from).then_some((count.value, count.bounds)));
             slots.push(solver.variants(slot, counts)?);
         }
         let quota = Quota::new(self.counts.iter().map(|count| count.bounds).collect());
-        out.push(solver.add_case(Case::Array(Box::new(ArrayCase { slots, min, max, quota, repeats: self.repeats }))));
+        out.push(solver.add_case(Case::Array(Box::new(ArrayCase {
+            slots,
+            min,
+            max,
+            quota,
+            repeats: self.repeats,
+        }))));
         Ok(())
     }
 }
@@ -162,23 +203,35 @@ impl Solver<'_, '_> {
         counters: impl ExactSizeIterator<Item = Option<(Lit, Counter)>>,
     ) -> Result<Variants, CompileError> {
         if counters.len() > MAX_COUNTERS {
-            let message = format!("one array or object has more than {MAX_COUNTERS} conditions on some of its members");
+            let message = format!(
+                "one array or object has more than {MAX_COUNTERS} conditions on some of its members"
+            );
             return Err(CompileError::new(ErrorKind::Unsupported, message));
         }
         let mut variants = smallvec::SmallVec::<[_; 2]>::from_slice(&[(value, 0)]);
-        for (bit, (term, bounds)) in counters.enumerate().filter_map(|(bit, counter)| Some((bit, counter?))) {
+        for (bit, (term, bounds)) in
+            counters.enumerate().filter_map(|(bit, counter)| Some((bit, counter?)))
+        {
             for (value, hits) in std::mem::take(&mut variants) {
                 self.fuel.spend(20)?;
-                let (never, always) = (self.are_disjoint(value, term), self.are_disjoint(value, !term));
+                let (never, always) =
+                    (self.are_disjoint(value, term), self.are_disjoint(value, !term));
                 if !always {
                     let is_free = never || bounds.max == UNBOUNDED;
-                    variants.push((if is_free { value } else { self.terms.and(value, !term) }, hits));
+                    variants
+                        .push((if is_free { value } else { self.terms.and(value, !term) }, hits));
                 }
                 if !never {
-                    variants.push((if always { value } else { self.terms.and(value, term) }, hits | 1 << bit));
+                    variants.push((
+                        if always { value } else { self.terms.and(value, term) },
+                        hits | 1 << bit,
+                    ));
                 }
             }
         }
-        Ok(variants.into_iter().map(|(value, hits)| Variant { node: self.node(value), hits }).collect())
+        Ok(variants
+            .into_iter()
+            .map(|(value, hits)| Variant { node: self.node(value), hits })
+            .collect())
     }
 }

@@ -21,13 +21,24 @@ pub(super) struct DraftFactor<'d> {
 }
 
 /// Turns all clauses into factors, or else gives the one to split on.
-pub(super) fn absorb<'d>(branch: &mut Branch<ObjectDraft<'d>>, solver: &mut Solver<'_, 'd>) -> Result<Option<usize>, CompileError> {
-    let widths = branch.clauses.iter().map(|clause| clause.options.as_ref().map_or(2, |options| options.len()));
+pub(super) fn absorb<'d>(
+    branch: &mut Branch<ObjectDraft<'d>>,
+    solver: &mut Solver<'_, 'd>,
+) -> Result<Option<usize>, CompileError> {
+    let widths = branch
+        .clauses
+        .iter()
+        .map(|clause| clause.options.as_ref().map_or(2, |options| options.len()));
     let draft = &branch.draft;
     // A bound on the number of members would tie all choices together.
     let can_pad = draft.rules.is_empty() && solver.settings.extra_keys;
-    let is_counted = draft.size.max != UNBOUNDED || draft.size.min as usize > draft.required().count() && !can_pad;
-    if branch.clauses.len() < 2 || widths.fold(1, usize::saturating_mul) <= MAX_PLAIN_CASES || is_counted || !draft.obligations.is_empty() {
+    let is_counted = draft.size.max != UNBOUNDED
+        || draft.size.min as usize > draft.required().count() && !can_pad;
+    if branch.clauses.len() < 2
+        || widths.fold(1, usize::saturating_mul) <= MAX_PLAIN_CASES
+        || is_counted
+        || !draft.obligations.is_empty()
+    {
         return Ok(Some(0));
     }
     let mut names = Vec::new();
@@ -44,17 +55,31 @@ pub(super) fn absorb<'d>(branch: &mut Branch<ObjectDraft<'d>>, solver: &mut Solv
     let mut factors = Vec::new();
     let mut declared = Vec::new();
     for group in groups {
-        let mut factor = DraftFactor { names: group.iter().flat_map(|&index| &names[index]).copied().collect(), options: Vec::new() };
+        let mut factor = DraftFactor {
+            names: group.iter().flat_map(|&index| &names[index]).copied().collect(),
+            options: Vec::new(),
+        };
         factor.names.sort_unstable();
         factor.names.dedup();
         let clauses = group.iter().map(|&index| branch.clauses[index].clone()).collect();
-        solver.split(Branch::new(draft.clone(), clauses), Types::OBJECT, false, &mut |solver, option: ObjectDraft<'d>| {
-            solver.fuel.spend(10 * factor.names.len())?;
-            let slots = factor.names.iter().map(|name| option.slot(name));
-            declared.extend(slots.clone().flatten().map(|slot| (slot.name, slot.rank)));
-            factor.options.push(slots.map(|slot| slot.map_or((Lit::TRUE, false), |slot| (slot.value, slot.is_required))).collect());
-            solver.check_count(factor.options.len())
-        })?;
+        solver.split(
+            Branch::new(draft.clone(), clauses),
+            Types::OBJECT,
+            false,
+            &mut |solver, option: ObjectDraft<'d>| {
+                solver.fuel.spend(10 * factor.names.len())?;
+                let slots = factor.names.iter().map(|name| option.slot(name));
+                declared.extend(slots.clone().flatten().map(|slot| (slot.name, slot.rank)));
+                factor.options.push(
+                    slots
+                        .map(|slot| {
+                            slot.map_or((Lit::TRUE, false), |slot| (slot.value, slot.is_required))
+                        })
+                        .collect(),
+                );
+                solver.check_count(factor.options.len())
+            },
+        )?;
         factors.push(factor);
     }
     branch.draft.mention(names.into_iter().flatten());
@@ -66,7 +91,11 @@ pub(super) fn absorb<'d>(branch: &mut Branch<ObjectDraft<'d>>, solver: &mut Solv
 
 /// The members that a clause speaks of and the draft has not settled; `None` if it speaks of more
 /// than named members.
-fn open_names<'d>(solver: &mut Solver<'_, 'd>, draft: &ObjectDraft<'d>, clause: &Clause) -> Result<Option<Vec<&'d str>>, CompileError> {
+fn open_names<'d>(
+    solver: &mut Solver<'_, 'd>,
+    draft: &ObjectDraft<'d>,
+    clause: &Clause,
+) -> Result<Option<Vec<&'d str>>, CompileError> {
     let mut pending = clause.options.as_deref().map_or(vec![clause.goal.lit], <[Lit]>::to_vec);
     let (mut names, mut seen) = (Vec::new(), rustc_hash::FxHashSet::default());
     while let Some(lit) = pending.pop() {
@@ -80,15 +109,20 @@ fn open_names<'d>(solver: &mut Solver<'_, 'd>, draft: &ObjectDraft<'d>, clause: 
             Term::Properties(properties) => {
                 for property in properties.iter() {
                     let (name, value) = (property.name, property.value);
-                    let is_settled = draft.rules_out(solver, name, !value) || is_required(name) && draft.rules_out(solver, name, value);
+                    let is_settled = draft.rules_out(solver, name, !value)
+                        || is_required(name) && draft.rules_out(solver, name, value);
                     names.extend((!is_settled).then_some(name));
                 }
             }
-            Term::Required(required) => names.extend(required.iter().filter(|name| !is_required(name))),
+            Term::Required(required) => {
+                names.extend(required.iter().filter(|name| !is_required(name)))
+            }
             Term::Member { name, .. } => names.push(name),
             // One that is settled either way adds nothing to an option that survives.
             Term::Each(_) | Term::AtLeast(..) | Term::AtMost(..) => {
-                if !solver.refutes(draft, Types::OBJECT, lit) && !solver.implies(draft, Types::OBJECT, lit) {
+                if !solver.refutes(draft, Types::OBJECT, lit)
+                    && !solver.implies(draft, Types::OBJECT, lit)
+                {
                     return Ok(None);
                 }
             }

@@ -19,13 +19,41 @@ type Loaded = Result<Lit, CompileError>;
 /// The first draft in which a keyword constrains. Keywords that only modify another are left out.
 pub(super) fn introduced(keyword: &str) -> Option<Draft> {
     Some(match keyword {
-        "type" | "enum" | "$ref" | "allOf" | "anyOf" | "oneOf" | "not" | "minLength" | "maxLength" | "pattern"
-        | "format" | "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" | "items"
-        | "additionalItems" | "minItems" | "maxItems" | "uniqueItems" | "properties" | "patternProperties"
-        | "additionalProperties" | "required" | "minProperties" | "maxProperties" | "dependencies" => Draft::Four,
+        "type"
+        | "enum"
+        | "$ref"
+        | "allOf"
+        | "anyOf"
+        | "oneOf"
+        | "not"
+        | "minLength"
+        | "maxLength"
+        | "pattern"
+        | "format"
+        | "minimum"
+        | "maximum"
+        | "exclusiveMinimum"
+        | "exclusiveMaximum"
+        | "multipleOf"
+        | "items"
+        | "additionalItems"
+        | "minItems"
+        | "maxItems"
+        | "uniqueItems"
+        | "properties"
+        | "patternProperties"
+        | "additionalProperties"
+        | "required"
+        | "minProperties"
+        | "maxProperties"
+        | "dependencies" => Draft::Four,
         "const" | "contains" | "propertyNames" => Draft::Six,
         "if" => Draft::Seven,
-        "dependentRequired" | "dependentSchemas" | "unevaluatedItems" | "unevaluatedProperties" | "$recursiveRef" => Draft::Of2019,
+        "dependentRequired"
+        | "dependentSchemas"
+        | "unevaluatedItems"
+        | "unevaluatedProperties"
+        | "$recursiveRef" => Draft::Of2019,
         "prefixItems" | "$dynamicRef" => Draft::Of2020,
         _ => return None,
     })
@@ -71,11 +99,17 @@ impl<'d> Loader<'_, 'd> {
             "not" => Ok(!self.child(value, value, context)?),
             "if" => self.conditional(schema, value, context),
             "properties" => self.properties(value, context),
-            "patternProperties" | "additionalProperties" | "propertyNames" => self.key_rules(schema, value, context),
-            "dependencies" | "dependentRequired" | "dependentSchemas" => self.dependencies(value, context),
+            "patternProperties" | "additionalProperties" | "propertyNames" => {
+                self.key_rules(schema, value, context)
+            }
+            "dependencies" | "dependentRequired" | "dependentSchemas" => {
+                self.dependencies(value, context)
+            }
             "prefixItems" | "items" | "additionalItems" => self.items(schema, value, context),
             "contains" => self.contains(schema, value, context),
-            "unevaluatedProperties" | "unevaluatedItems" => self.unevaluated(schema, value, context),
+            "unevaluatedProperties" | "unevaluatedItems" => {
+                self.unevaluated(schema, value, context)
+            }
             _ => self.assertion(schema, value),
         }
     }
@@ -109,22 +143,34 @@ impl<'d> Loader<'_, 'd> {
                 false => Lit::TRUE,
             },
             "multipleOf" => match number(value)? {
-                divisor if divisor.is_positive() => self.terms.add(Term::MultipleOf(Rc::new(divisor))),
+                divisor if divisor.is_positive() => {
+                    self.terms.add(Term::MultipleOf(Rc::new(divisor)))
+                }
                 _ => return Err(expected("a number above 0")),
             },
             "exclusiveMinimum" | "exclusiveMaximum" if value.as_bool().is_some() => Lit::TRUE,
             bound => {
                 let is_lower = bound.ends_with("inimum");
-                let flag = schema.get(if is_lower { "exclusiveMinimum" } else { "exclusiveMaximum" });
-                let is_exclusive = flag.is_some_and(|flag| flag == value || flag.kind() == Kind::True);
-                self.terms.add(Term::Bound { value: Rc::new(number(value)?), is_lower, is_exclusive })
+                let flag =
+                    schema.get(if is_lower { "exclusiveMinimum" } else { "exclusiveMaximum" });
+                let is_exclusive =
+                    flag.is_some_and(|flag| flag == value || flag.kind() == Kind::True);
+                self.terms.add(Term::Bound {
+                    value: Rc::new(number(value)?),
+                    is_lower,
+                    is_exclusive,
+                })
             }
         })
     }
 
     fn types(&mut self, value: Value<'d>) -> Loaded {
         let (mut types, mut has_integer) = (Types::NONE, false);
-        for name in value.children().filter(|_| value.is_array()).chain((!value.is_array()).then_some(value)) {
+        for name in value
+            .children()
+            .filter(|_| value.is_array())
+            .chain((!value.is_array()).then_some(value))
+        {
             let text = name.as_str().ok_or_else(|| expected("a type's name or a list of them"))?;
             let lower = self.settings.openapi.then(|| text.to_ascii_lowercase());
             let kind = match lower.as_deref().unwrap_or(text) {
@@ -139,8 +185,13 @@ impl<'d> Loader<'_, 'd> {
                     Types::NONE
                 }
                 _ => {
-                    let remedy = "the types are string, number, integer, boolean, null, array and object";
-                    return Err(CompileError::new(ErrorKind::Invalid, format!("{text:?} is not a type")).with_remedy(remedy));
+                    let remedy =
+                        "the types are string, number, integer, boolean, null, array and object";
+                    return Err(CompileError::new(
+                        ErrorKind::Invalid,
+                        format!("{text:?} is not a type"),
+                    )
+                    .with_remedy(remedy));
                 }
             };
             types = types | kind;
@@ -181,19 +232,36 @@ impl<'d> Loader<'_, 'd> {
     fn container_constant(&mut self, constant: Value<'d>) -> Loaded {
         let mut parts = Vec::new();
         for (index, child) in (0..).zip(constant.children()) {
-            parts.push(Property { name: child.key(), value: self.constants(std::iter::once(child))?, index });
+            parts.push(Property {
+                name: child.key(),
+                value: self.constants(std::iter::once(child))?,
+                index,
+            });
         }
         let length = parts.len() as u32;
         let mut lits = Vec::new();
         if constant.is_array() {
-            lits.extend([self.terms.of_types(Types::ARRAY), self.terms.size(Types::ARRAY, length, length)]);
-            lits.extend(parts.iter().map(|&Property { index, value, .. }| self.terms.add(Term::Item { index, value })));
+            lits.extend([
+                self.terms.of_types(Types::ARRAY),
+                self.terms.size(Types::ARRAY, length, length),
+            ]);
+            lits.extend(
+                parts.iter().map(|&Property { index, value, .. }| {
+                    self.terms.add(Term::Item { index, value })
+                }),
+            );
             return Ok(self.terms.all(&lits));
         }
         let required = self.terms.add(Term::Required(parts.iter().map(|part| part.name).collect()));
         let except = self.declare(parts);
-        let closed = self.terms.add(Term::Each(Rule { except, keys: Lit::TRUE, value: Lit::FALSE }));
-        lits.extend([self.terms.of_types(Types::OBJECT), except, self.terms.add(Term::Unordered(required)), closed]);
+        let closed =
+            self.terms.add(Term::Each(Rule { except, keys: Lit::TRUE, value: Lit::FALSE }));
+        lits.extend([
+            self.terms.of_types(Types::OBJECT),
+            except,
+            self.terms.add(Term::Unordered(required)),
+            closed,
+        ]);
         Ok(self.terms.all(&lits))
     }
 
@@ -224,19 +292,22 @@ impl<'d> Loader<'_, 'd> {
     }
 
     fn required(&mut self, value: Value<'d>) -> Loaded {
-        let names = value.is_array().then(|| value.children().map(Value::as_str).collect::<Option<Rc<[_]>>>());
+        let names = value
+            .is_array()
+            .then(|| value.children().map(Value::as_str).collect::<Option<Rc<[_]>>>());
         match names.flatten() {
             Some(names) if names.is_empty() => Ok(Lit::TRUE),
             Some(names) => Ok(self.terms.add(Term::Required(names))),
-            None if value.as_bool().is_some() => {
-                Err(expected("an array of names").with_remedy("list the property in the `required` of its object"))
-            }
+            None if value.as_bool().is_some() => Err(expected("an array of names")
+                .with_remedy("list the property in the `required` of its object")),
             None => Err(expected("an array of names")),
         }
     }
 
     fn combination(&mut self, value: Value<'d>, context: Context<'d>) -> Loaded {
-        let lits = items(value)?.map(|item| self.child(value, item, context)).collect::<Result<Lits, _>>()?;
+        let lits = items(value)?
+            .map(|item| self.child(value, item, context))
+            .collect::<Result<Lits, _>>()?;
         Ok(match value.key() {
             "allOf" => self.terms.all(&lits),
             "anyOf" => self.terms.any(&lits),
@@ -245,7 +316,8 @@ impl<'d> Loader<'_, 'd> {
     }
 
     fn conditional(&mut self, schema: Value<'d>, value: Value<'d>, context: Context<'d>) -> Loaded {
-        let mut arm = |key| schema.get(key).map_or(Ok(Lit::TRUE), |arm| self.child(value, arm, context));
+        let mut arm =
+            |key| schema.get(key).map_or(Ok(Lit::TRUE), |arm| self.child(value, arm, context));
         let (then, otherwise) = (arm("then")?, arm("else")?);
         let test = if then == otherwise { Lit::TRUE } else { self.child(value, value, context)? };
         Ok(self.terms.branch(test, then, otherwise))
@@ -263,7 +335,11 @@ impl<'d> Loader<'_, 'd> {
         }
         let mut properties = Vec::with_capacity(value.len());
         for (index, member) in (0..).zip(members(value)?) {
-            properties.push(Property { name: member.key(), value: self.child(value, member, context)?, index });
+            properties.push(Property {
+                name: member.key(),
+                value: self.child(value, member, context)?,
+                index,
+            });
         }
         let lit = self.declare(properties);
         self.declarations.insert((value, context), lit);
@@ -273,7 +349,10 @@ impl<'d> Loader<'_, 'd> {
     /// The keys that match the name of a member of `patternProperties`.
     pub fn key_pattern(&mut self, member: Value<'d>) -> Loaded {
         self.pattern(member.key()).or_else(|error| {
-            self.fail(member, error.map(|fault| fault.keyword = Some("patternProperties".to_owned())))
+            self.fail(
+                member,
+                error.map(|fault| fault.keyword = Some("patternProperties".to_owned())),
+            )
         })
     }
 
@@ -281,18 +360,29 @@ impl<'d> Loader<'_, 'd> {
         let mut lits = Lits::new();
         if value.key() == "patternProperties" {
             for member in members(value)? {
-                let (keys, value) = (self.key_pattern(member)?, self.child(value, member, context)?);
+                let (keys, value) =
+                    (self.key_pattern(member)?, self.child(value, member, context)?);
                 lits.push(self.terms.add(Term::Each(Rule { except: Lit::FALSE, keys, value })));
             }
             return Ok(self.terms.all(&lits));
         }
         let inner = self.child(value, value, context)?;
         if value.key() == "propertyNames" {
-            return Ok(self.terms.add(Term::Each(Rule { except: Lit::FALSE, keys: !inner, value: Lit::FALSE })));
+            return Ok(self.terms.add(Term::Each(Rule {
+                except: Lit::FALSE,
+                keys: !inner,
+                value: Lit::FALSE,
+            })));
         }
         let declared = schema.get("properties").filter(|properties| properties.is_object());
-        let except = declared.map_or(Ok(Lit::FALSE), |declared| self.properties(declared, context))?;
-        for member in schema.get("patternProperties").filter(|patterns| patterns.is_object()).into_iter().flat_map(Value::children) {
+        let except =
+            declared.map_or(Ok(Lit::FALSE), |declared| self.properties(declared, context))?;
+        for member in schema
+            .get("patternProperties")
+            .filter(|patterns| patterns.is_object())
+            .into_iter()
+            .flat_map(Value::children)
+        {
             lits.push(!self.key_pattern(member)?);
         }
         self.terms.origin = Some(value);
@@ -302,20 +392,23 @@ impl<'d> Loader<'_, 'd> {
 
     /// An object that has the key.
     pub fn has_key(&mut self, name: &'d str) -> Lit {
-        let lits = [self.terms.of_types(Types::OBJECT), self.terms.add(Term::Required([name].into()))];
+        let lits =
+            [self.terms.of_types(Types::OBJECT), self.terms.add(Term::Required([name].into()))];
         self.terms.all(&lits)
     }
 
     fn dependencies(&mut self, value: Value<'d>, context: Context<'d>) -> Loaded {
         let mut lits = Lits::new();
         for member in members(value)? {
-            let is_list = value.key() == "dependentRequired" || value.key() == "dependencies" && member.is_array();
+            let is_list = value.key() == "dependentRequired"
+                || value.key() == "dependencies" && member.is_array();
             let then = match is_list {
                 true => self.required(member).map_err(|error| member.blame(error))?,
                 false => self.child(value, member, context)?,
             };
             if then != Lit::TRUE {
-                let (test, then) = (self.has_key(member.key()), self.terms.add(Term::Unordered(then)));
+                let (test, then) =
+                    (self.has_key(member.key()), self.terms.add(Term::Unordered(then)));
                 lits.push(self.terms.branch(test, then, Lit::TRUE));
             }
         }
@@ -327,7 +420,9 @@ impl<'d> Loader<'_, 'd> {
             let mut lits = Lits::new();
             for (index, item) in (0..).zip(items(value)?) {
                 let value = self.child(value, item, context)?;
-                lits.extend((value != Lit::TRUE).then(|| self.terms.add(Term::Item { index, value })));
+                lits.extend(
+                    (value != Lit::TRUE).then(|| self.terms.add(Term::Item { index, value })),
+                );
             }
             return Ok(self.terms.all(&lits));
         }
@@ -344,11 +439,20 @@ impl<'d> Loader<'_, 'd> {
     }
 
     fn contains(&mut self, schema: Value<'d>, value: Value<'d>, context: Context<'d>) -> Loaded {
-        let bound = |key| schema.get(key).filter(|_| context.resource.draft >= Draft::Of2019).map(count).transpose();
-        let (least, most) = (bound("minContains")?.or(Some(1)).filter(|&count| count > 0), bound("maxContains")?);
+        let bound = |key| {
+            schema
+                .get(key)
+                .filter(|_| context.resource.draft >= Draft::Of2019)
+                .map(count)
+                .transpose()
+        };
+        let (least, most) =
+            (bound("minContains")?.or(Some(1)).filter(|&count| count > 0), bound("maxContains")?);
         let value = self.child(value, value, context)?;
         let bounds = [(least, true), (most, false)].into_iter();
-        let lits = bounds.filter_map(|(count, is_least)| Some(self.terms.add(Term::Contains { value, count: count?, is_least })));
+        let lits = bounds.filter_map(|(count, is_least)| {
+            Some(self.terms.add(Term::Contains { value, count: count?, is_least }))
+        });
         let lits: Lits = lits.collect();
         Ok(self.terms.all(&lits))
     }

@@ -147,7 +147,15 @@ impl<'a, 'd> Loader<'a, 'd> {
             Kind::True => return Ok(Lit::TRUE),
             Kind::False => return Ok(Lit::FALSE),
             Kind::Object => {}
-            _ => return self.fail(schema, CompileError::new(ErrorKind::Invalid, "a schema is an object, `true` or `false`")),
+            _ => {
+                return self.fail(
+                    schema,
+                    CompileError::new(
+                        ErrorKind::Invalid,
+                        "a schema is an object, `true` or `false`",
+                    ),
+                );
+            }
         }
         if self.depth >= MAX_DEPTH {
             let stand_in = self.stand_in();
@@ -162,7 +170,9 @@ impl<'a, 'd> Loader<'a, 'd> {
             self.terms.origin = Some(keyword);
             lits.push(match self.skipped.contains(&keyword) {
                 true => self.unenforced(),
-                false => self.keyword(schema, keyword, context).or_else(|error| self.fail(keyword, error))?,
+                false => self
+                    .keyword(schema, keyword, context)
+                    .or_else(|error| self.fail(keyword, error))?,
             });
         }
         self.depth -= 1;
@@ -172,7 +182,11 @@ impl<'a, 'd> Loader<'a, 'd> {
     }
 
     /// Like `load`, once for each schema however often it is asked for. That ends recursion.
-    pub fn load_target(&mut self, schema: Value<'d>, context: Context<'d>) -> Result<Lit, CompileError> {
+    pub fn load_target(
+        &mut self,
+        schema: Value<'d>,
+        context: Context<'d>,
+    ) -> Result<Lit, CompileError> {
         let key = (schema, context.scope);
         match self.targets.get(&key).copied() {
             Some(Progress::Done(lit) | Progress::Open(Some(lit))) => return Ok(lit),
@@ -184,27 +198,38 @@ impl<'a, 'd> Loader<'a, 'd> {
             None => self.targets.insert(key, Progress::Open(None)),
         };
         let lit = self.load(schema, context)?;
-        if let Some(Progress::Open(Some(stand_in))) = self.targets.insert(key, Progress::Done(lit)) {
+        if let Some(Progress::Open(Some(stand_in))) = self.targets.insert(key, Progress::Done(lit))
+        {
             self.bind(stand_in, lit);
         }
         Ok(lit)
     }
 
     /// Where `$ref`, `$dynamicRef` or `$recursiveRef` leads.
-    pub fn follow(&mut self, keyword: Value<'d>, context: Context<'d>) -> Result<(Value<'d>, Context<'d>), CompileError> {
+    pub fn follow(
+        &mut self,
+        keyword: Value<'d>,
+        context: Context<'d>,
+    ) -> Result<(Value<'d>, Context<'d>), CompileError> {
         let reference = keyword.as_str().ok_or_else(|| super::keywords::expected("a string"))?;
         let mut target = self.resolver.resolve(context.resource, reference).ok_or_else(|| {
-            let error = CompileError::new(ErrorKind::Reference, format!("the reference {reference:?} leads nowhere"));
+            let error = CompileError::new(
+                ErrorKind::Reference,
+                format!("the reference {reference:?} leads nowhere"),
+            );
             match reference.starts_with('#') {
                 true => error,
-                false => error.with_remedy("nothing is fetched: inline that document, or hand it in by its URI"),
+                false => error.with_remedy(
+                    "nothing is fetched: inline that document, or hand it in by its URI",
+                ),
             }
         })?;
         if keyword.key() != "$ref" {
             self.has_dynamic_reference = true;
             let name = reference.split_once('#').map_or("", |parts| parts.1);
             let is_dynamic = self.resolver.dynamic_anchors(target.1).contains(&(name, target));
-            let outermost = self.scopes[context.scope as usize].iter().find(|anchor| anchor.0 == name);
+            let outermost =
+                self.scopes[context.scope as usize].iter().find(|anchor| anchor.0 == name);
             target = outermost.filter(|_| is_dynamic).map_or(target, |anchor| anchor.1);
         }
         Ok((target.0, self.enter(target.1, context.scope)))
@@ -219,7 +244,10 @@ impl<'a, 'd> Loader<'a, 'd> {
     pub fn fail(&mut self, place: Value<'d>, error: CompileError) -> Result<Lit, CompileError> {
         let is_fatal = error.faults().len() >= MAX_FAULTS || self.fuel.spend(0).is_err();
         let error = place.blame(error);
-        let can_relax = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Limit | ErrorKind::Reference);
+        let can_relax = matches!(
+            error.kind(),
+            ErrorKind::Unsupported | ErrorKind::Limit | ErrorKind::Reference
+        );
         match &mut self.error {
             _ if is_fatal => {
                 self.exhausted_by.get_or_insert(place);
@@ -250,7 +278,9 @@ impl<'a, 'd> Loader<'a, 'd> {
                 (None, true) => {
                     is_open[lit.index() / 2] = Some(true);
                     pending.push((lit, false));
-                    pending.extend(self.terms.operands(lit).into_iter().map(|operand| (operand, true)));
+                    pending.extend(
+                        self.terms.operands(lit).into_iter().map(|operand| (operand, true)),
+                    );
                 }
                 (Some(true), true) => {
                     let message = "the references form a loop that never descends into a value";
@@ -265,10 +295,14 @@ impl<'a, 'd> Loader<'a, 'd> {
 }
 
 /// The members of a schema that count. Up to draft 7, `$ref` hides its siblings.
-pub(super) fn keywords<'d>(schema: Value<'d>, context: Context<'d>) -> impl Iterator<Item = Value<'d>> + use<'d> {
+pub(super) fn keywords<'d>(
+    schema: Value<'d>,
+    context: Context<'d>,
+) -> impl Iterator<Item = Value<'d>> + use<'d> {
     let draft = context.resource.draft;
     let only = schema.get("$ref").filter(|_| draft <= Draft::Seven);
     schema.children().filter(move |&member| {
-        only.is_none_or(|only| only == member) && super::keywords::introduced(member.key()).is_some_and(|since| since <= draft)
+        only.is_none_or(|only| only == member)
+            && super::keywords::introduced(member.key()).is_some_and(|since| since <= draft)
     })
 }

@@ -29,19 +29,33 @@ struct Class {
 }
 
 impl<'d> ObjectDraft<'d> {
-    pub fn build(mut self, solver: &mut Solver<'_, 'd>, out: &mut Vec<CaseId>) -> Result<(), CompileError> {
+    pub fn build(
+        mut self,
+        solver: &mut Solver<'_, 'd>,
+        out: &mut Vec<CaseId>,
+    ) -> Result<(), CompileError> {
         solver.note_culprit(self.culprit.unwrap_or(Lit::TRUE));
         for index in 0..self.rules.len() + self.obligations.len() {
-            let rule = self.rules.get(index).unwrap_or_else(|| &self.obligations[index - self.rules.len()]);
+            let rule = self
+                .rules
+                .get(index)
+                .unwrap_or_else(|| &self.obligations[index - self.rules.len()]);
             self.mention(solver.terms.declared(rule.except).iter().map(|property| property.name));
         }
-        let is_declared = self.slots.iter().any(|slot| slot.rank.is_some()) || self.has_properties && solver.is_at_root;
-        let is_closed = !solver.settings.extra_keys && is_declared && self.size.min as usize <= self.slots.len();
+        let is_declared = self.slots.iter().any(|slot| slot.rank.is_some())
+            || self.has_properties && solver.is_at_root;
+        let is_closed = !solver.settings.extra_keys
+            && is_declared
+            && self.size.min as usize <= self.slots.len();
         let mut classes = Vec::new();
-        for class in self.classes(solver)?.into_iter().filter(|class| !(is_closed && class.is_silent)) {
+        for class in
+            self.classes(solver)?.into_iter().filter(|class| !(is_closed && class.is_silent))
+        {
             for &key in solver.cases(class.keys, Types::STRING)?.iter() {
                 match self.listed_keys(solver, key)? {
-                    Some(names) => self.mention(names.into_iter().map(|name| &*solver.settings.names.alloc_str(&name))),
+                    Some(names) => self.mention(
+                        names.into_iter().map(|name| &*solver.settings.names.alloc_str(&name)),
+                    ),
                     None => classes.push((key, class)),
                 }
             }
@@ -64,7 +78,11 @@ impl<'d> ObjectDraft<'d> {
                 {
                     solver.fuel.spend(draft.slots.len())?;
                     let mut taker = draft.clone();
-                    taker.slots[place] = Slot { is_required: true, value: solver.terms.and(slot.value, obligation.value), ..*slot };
+                    taker.slots[place] = Slot {
+                        is_required: true,
+                        value: solver.terms.and(slot.value, obligation.value),
+                        ..*slot
+                    };
                     pending.push((taker, index + 1, left));
                 }
             }
@@ -78,27 +96,42 @@ impl<'d> ObjectDraft<'d> {
     /// Splits the undeclared keys by every rule and obligation.
     fn classes(&self, solver: &mut Solver<'_, 'd>) -> Result<Vec<Class>, CompileError> {
         if self.obligations.len() > 64 {
-            return Err(CompileError::new(ErrorKind::Unsupported, "one object has too many negated rules on its keys"));
+            return Err(CompileError::new(
+                ErrorKind::Unsupported,
+                "one object has too many negated rules on its keys",
+            ));
         }
-        let mut classes = vec![Class { keys: Lit::TRUE, value: Lit::TRUE, obligations: 0, is_silent: true }];
+        let mut classes =
+            vec![Class { keys: Lit::TRUE, value: Lit::TRUE, obligations: 0, is_silent: true }];
         let rules = self.rules.iter().map(|rule| (rule, 0));
-        for (rule, bit) in rules.chain(self.obligations.iter().zip((0..64).map(|index| 1 << index))) {
+        for (rule, bit) in rules.chain(self.obligations.iter().zip((0..64).map(|index| 1 << index)))
+        {
             for class in std::mem::take(&mut classes) {
                 solver.fuel.spend(20)?;
                 let mut inside = Class { keys: solver.terms.and(class.keys, rule.keys), ..class };
                 let outside = Class { keys: solver.terms.and(class.keys, !rule.keys), ..class };
                 if bit == 0 {
-                    (inside.value, inside.is_silent) = (solver.terms.and(class.value, rule.value), false);
+                    (inside.value, inside.is_silent) =
+                        (solver.terms.and(class.value, rule.value), false);
                 } else {
                     inside.obligations |= bit;
                 }
                 let narrowings = solver.narrowings;
-                let mut is_empty = |keys| Ok::<_, CompileError>(keys == Lit::FALSE || keys != class.keys && solver.cases(keys, Types::STRING)?.is_empty());
+                let mut is_empty = |keys| {
+                    Ok::<_, CompileError>(
+                        keys == Lit::FALSE
+                            || keys != class.keys && solver.cases(keys, Types::STRING)?.is_empty(),
+                    )
+                };
                 // A class that stays whole keeps its simpler description.
                 if inside.value != Lit::FALSE && is_empty(inside.keys)? {
                     classes.push(if solver.narrowings == narrowings { class } else { outside });
                 } else {
-                    classes.extend([inside, outside].into_iter().filter(|part| part.keys != Lit::FALSE && part.value != Lit::FALSE));
+                    classes.extend(
+                        [inside, outside]
+                            .into_iter()
+                            .filter(|part| part.keys != Lit::FALSE && part.value != Lit::FALSE),
+                    );
                 }
             }
         }
@@ -107,11 +140,18 @@ impl<'d> ObjectDraft<'d> {
 
     /// The keys of a case, where they have to be members: an obligation could starve in a class
     /// that runs out.
-    fn listed_keys(&self, solver: &mut Solver<'_, 'd>, key: CaseId) -> Result<Option<Vec<String>>, CompileError> {
+    fn listed_keys(
+        &self,
+        solver: &mut Solver<'_, 'd>,
+        key: CaseId,
+    ) -> Result<Option<Vec<String>>, CompileError> {
         match solver.nodes.case(key) {
             Case::Strings(words) => Ok(Some(words.decoded().collect())),
-            Case::Text(text, _) if !self.obligations.is_empty() && capacity(solver, key, u32::MAX) < u32::MAX => {
-                let message = "a negated rule on keys meets a pattern with many, but not endless, matches";
+            Case::Text(text, _)
+                if !self.obligations.is_empty() && capacity(solver, key, u32::MAX) < u32::MAX =>
+            {
+                let message =
+                    "a negated rule on keys meets a pattern with many, but not endless, matches";
                 let words = text.dfa.words(text.min, text.max, MAX_LISTED_KEYS);
                 words.map(Some).ok_or_else(|| CompileError::new(ErrorKind::Unsupported, message))
             }
@@ -130,10 +170,23 @@ impl<'d> ObjectDraft<'d> {
     }
 
     /// `left` has a bit for each obligation that an undeclared member must meet.
-    fn case(&self, solver: &mut Solver<'_, 'd>, classes: &[(CaseId, Class)], left: u64, is_closed: bool) -> Result<ObjectCase, CompileError> {
+    fn case(
+        &self,
+        solver: &mut Solver<'_, 'd>,
+        classes: &[(CaseId, Class)],
+        left: u64,
+        is_closed: bool,
+    ) -> Result<ObjectCase, CompileError> {
         let bytes = self.slots.iter().map(|slot| slot.name.len()).sum();
-        let mut case = ObjectCase { names: Words::with_capacity(self.slots.len(), bytes), min: self.size.min, max: self.size.max, ..ObjectCase::default() };
-        self.slots.iter().for_each(|slot| case.names.push(b'"', |out| push_plain_str(out, slot.name)));
+        let mut case = ObjectCase {
+            names: Words::with_capacity(self.slots.len(), bytes),
+            min: self.size.min,
+            max: self.size.max,
+            ..ObjectCase::default()
+        };
+        self.slots
+            .iter()
+            .for_each(|slot| case.names.push(b'"', |out| push_plain_str(out, slot.name)));
         let order = case.names.sort();
         let slot_of = |member: u32| &self.slots[order[member as usize] as usize];
 
@@ -146,15 +199,24 @@ impl<'d> ObjectDraft<'d> {
             }
             ruled.extend((!self.factors.is_empty()).then_some(value));
             let value = solver.terms.and(slot.value, value);
-            case.members.push(Member { node: solver.node(value), is_required: slot.is_required, factor: None });
+            case.members.push(Member {
+                node: solver.node(value),
+                is_required: slot.is_required,
+                factor: None,
+            });
         }
         if solver.settings.key_order == KeyOrder::Ordered {
-            case.ordered = (0..order.len() as u32).filter(|&member| slot_of(member).is_ordered).collect();
+            case.ordered =
+                (0..order.len() as u32).filter(|&member| slot_of(member).is_ordered).collect();
             case.ordered.sort_by_key(|&member| slot_of(member).rank);
         }
 
         for (index, draft) in (0..).zip(&self.factors) {
-            let mut factor = Factor { members: Vec::new(), options: vec![Vec::new(); draft.options.len()], first_bit: 0 };
+            let mut factor = Factor {
+                members: Vec::new(),
+                options: vec![Vec::new(); draft.options.len()],
+                first_bit: 0,
+            };
             for (place, name) in (0..).zip(&draft.names) {
                 let mut spelled = Vec::new();
                 push_plain_str(&mut spelled, name);
@@ -174,8 +236,12 @@ impl<'d> ObjectDraft<'d> {
         let open = || (0..self.obligations.len()).filter(|index| left >> index & 1 != 0);
         case.quota = Quota::new(open().map(|_| AT_LEAST_ONE).collect());
         for &(key, class) in classes {
-            let counters = open().map(|index| (class.obligations >> index & 1 != 0).then_some((self.obligations[index].value, AT_LEAST_ONE)));
-            let variants = solver.variants(class.value, counters.collect::<Vec<_>>().into_iter())?;
+            let counters = open().map(|index| {
+                (class.obligations >> index & 1 != 0)
+                    .then_some((self.obligations[index].value, AT_LEAST_ONE))
+            });
+            let variants =
+                solver.variants(class.value, counters.collect::<Vec<_>>().into_iter())?;
             case.classes.push(KeyClass { key, variants, capacity: self.free_keys(solver, key) });
         }
         Ok(case)

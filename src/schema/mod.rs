@@ -54,7 +54,12 @@ pub(crate) struct Schema {
 }
 
 /// With `relax`, each attempt gets the fuel that the first one had.
-pub(crate) fn compile<'d>(schema: Value<'d>, settings: &Settings<'d>, interner: &Interner, fuel: &mut Fuel) -> Result<Schema, CompileError> {
+pub(crate) fn compile<'d>(
+    schema: Value<'d>,
+    settings: &Settings<'d>,
+    interner: &Interner,
+    fuel: &mut Fuel,
+) -> Result<Schema, CompileError> {
     let (mut skipped, mut relaxed) = (Vec::new(), Vec::new());
     let full = fuel.clone();
     loop {
@@ -67,7 +72,9 @@ pub(crate) fn compile<'d>(schema: Value<'d>, settings: &Settings<'d>, interner: 
         };
         let error = place.unwrap_or(schema).blame(error);
         let is_too_hard = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Limit);
-        match place.filter(|place| is_too_hard && !skipped.contains(place) && skipped.len() < MAX_ATTEMPTS) {
+        match place
+            .filter(|place| is_too_hard && !skipped.contains(place) && skipped.len() < MAX_ATTEMPTS)
+        {
             Some(keyword) if settings.relax => skipped.push(keyword),
             _ => return Err(error),
         }

@@ -48,7 +48,10 @@ pub(super) struct ObjectDraft<'d> {
 }
 
 fn find<'a, 'd>(properties: &'a [Property<'d>], name: &str) -> Option<&'a Property<'d>> {
-    properties.binary_search_by(|property| property.name.cmp(name)).ok().map(|index| &properties[index])
+    properties
+        .binary_search_by(|property| property.name.cmp(name))
+        .ok()
+        .map(|index| &properties[index])
 }
 
 impl<'d> Solver<'_, 'd> {
@@ -57,7 +60,8 @@ impl<'d> Solver<'_, 'd> {
     }
 
     fn certainly_covers(&self, rule: &Rule, name: &str) -> bool {
-        !self.is_excepted(rule, name) && Check::new(&self.terms, Scalar::String(name), false).holds(rule.keys)
+        !self.is_excepted(rule, name)
+            && Check::new(&self.terms, Scalar::String(name), false).holds(rule.keys)
     }
 }
 
@@ -81,10 +85,11 @@ impl<'d> ObjectDraft<'d> {
     }
 
     pub fn slot_mut(&mut self, name: &'d str) -> &mut Slot<'d> {
-        let index = self.slots.binary_search_by(|slot| slot.name.cmp(name)).unwrap_or_else(|index| {
-            self.slots.insert(index, Slot::new(name));
-            index
-        });
+        let index =
+            self.slots.binary_search_by(|slot| slot.name.cmp(name)).unwrap_or_else(|index| {
+                self.slots.insert(index, Slot::new(name));
+                index
+            });
         &mut self.slots[index]
     }
 
@@ -96,7 +101,8 @@ impl<'d> ObjectDraft<'d> {
     pub fn rules_out(&self, solver: &mut Solver<'_, 'd>, name: &str, value: Lit) -> bool {
         let by_name = self.slot(name).map(|slot| slot.value);
         let by_rule = self.rules.iter().filter(|rule| solver.certainly_covers(rule, name));
-        let all: super::term::Lits = by_name.into_iter().chain(by_rule.map(|rule| rule.value)).collect();
+        let all: super::term::Lits =
+            by_name.into_iter().chain(by_rule.map(|rule| rule.value)).collect();
         // With nothing known of the name, even `false` is no conflict: whoever asks whether the
         // opposite is implied would then drop the name's declaration.
         all.into_iter().any(|known| solver.are_disjoint(known, value))
@@ -121,24 +127,36 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
                 _ = solver.fuel.spend(self.slots.len().min(properties.len()));
                 let is_required = |name| self.slot(name).is_some_and(|slot| slot.is_required);
                 if properties.len() < self.slots.len() {
-                    return properties.iter().any(|asked| is_required(asked.name) && self.rules_out(solver, asked.name, asked.value));
+                    return properties.iter().any(|asked| {
+                        is_required(asked.name) && self.rules_out(solver, asked.name, asked.value)
+                    });
                 }
-                self.required().any(|slot| find(&properties, slot.name).is_some_and(|asked| self.rules_out(solver, slot.name, asked.value)))
+                self.required().any(|slot| {
+                    find(&properties, slot.name)
+                        .is_some_and(|asked| self.rules_out(solver, slot.name, asked.value))
+                })
             }
             Term::Required(names) => {
                 _ = solver.fuel.spend(2 * names.len());
                 names.iter().any(|name| self.rules_out(solver, name, Lit::TRUE))
             }
             Term::Member { name, value, is_required } => {
-                (is_required || self.slot(name).is_some_and(|slot| slot.is_required)) && self.rules_out(solver, name, value)
+                (is_required || self.slot(name).is_some_and(|slot| slot.is_required))
+                    && self.rules_out(solver, name, value)
             }
             Term::Each(rule) if atom.is_negated() => self.implies_rule(solver, &rule),
             Term::Each(rule) => {
                 _ = solver.fuel.spend(self.slots.len());
                 self.obligations.contains(&Rule { value: !rule.value, ..rule })
-                    || self.required().any(|slot| solver.certainly_covers(&rule, slot.name) && self.rules_out(solver, slot.name, rule.value))
+                    || self.required().any(|slot| {
+                        solver.certainly_covers(&rule, slot.name)
+                            && self.rules_out(solver, slot.name, rule.value)
+                    })
             }
-            _ => self.size.with(&solver.terms, atom).is_some_and(|size| size.is_empty() || self.required().count() > size.max as usize),
+            _ => self
+                .size
+                .with(&solver.terms, atom)
+                .is_some_and(|size| size.is_empty() || self.required().count() > size.max as usize),
         }
     }
 
@@ -148,7 +166,11 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
                 _ = solver.fuel.spend(self.slots.len() + 5 * properties.len());
                 self.has_properties = true;
                 if self.slots.is_empty() {
-                    let slot = |property: &Property<'d>| Slot { value: property.value, rank: Some((goal.rank, property.index)), ..Slot::new(property.name) };
+                    let slot = |property: &Property<'d>| Slot {
+                        value: property.value,
+                        rank: Some((goal.rank, property.index)),
+                        ..Slot::new(property.name)
+                    };
                     return self.slots.extend(properties.iter().map(slot));
                 }
                 self.mention(properties.iter().map(|property| property.name));
@@ -176,7 +198,8 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
                 slot.is_required |= is_required;
             }
             Term::Each(rule) => {
-                let list = if goal.lit.is_negated() { &mut self.obligations } else { &mut self.rules };
+                let list =
+                    if goal.lit.is_negated() { &mut self.obligations } else { &mut self.rules };
                 let rule = Rule { value: rule.value.negated_if(goal.lit.is_negated()), ..rule };
                 if !list.contains(&rule) {
                     list.push(rule);
@@ -193,11 +216,19 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
         self.slots.len() + self.rules.len()
     }
 
-    fn finish(self, solver: &mut Solver<'_, 'd>, _: Types, out: &mut Vec<CaseId>) -> Result<(), CompileError> {
+    fn finish(
+        self,
+        solver: &mut Solver<'_, 'd>,
+        _: Types,
+        out: &mut Vec<CaseId>,
+    ) -> Result<(), CompileError> {
         self.build(solver, out)
     }
 
-    fn absorb(branch: &mut Branch<Self>, solver: &mut Solver<'_, 'd>) -> Result<Option<usize>, CompileError> {
+    fn absorb(
+        branch: &mut Branch<Self>,
+        solver: &mut Solver<'_, 'd>,
+    ) -> Result<Option<usize>, CompileError> {
         super::factors::absorb(branch, solver)
     }
 }

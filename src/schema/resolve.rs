@@ -59,7 +59,9 @@ impl<'d> Resource<'d> {
     /// The resource of a schema that stands inside this one.
     pub fn enter(self, schema: Value<'d>, get: impl FnMut(&str) -> Option<Value<'d>>) -> Self {
         match self.id(get) {
-            Some(id) if !id.is_empty() && !id.starts_with('#') => Self::of_document(schema, self.draft),
+            Some(id) if !id.is_empty() && !id.starts_with('#') => {
+                Self::of_document(schema, self.draft)
+            }
             _ => self,
         }
     }
@@ -100,7 +102,11 @@ impl<'d> Resolver<'d> {
         let index = self.index();
         let uri = join(index.uris.get(&from.root).map_or("", String::as_str), path);
         let (root, resource) = *index.by_uri.get(&uri)?;
-        if fragment.is_empty() { Some((root, resource)) } else { self.find(Resource { root, ..resource }, fragment) }
+        if fragment.is_empty() {
+            Some((root, resource))
+        } else {
+            self.find(Resource { root, ..resource }, fragment)
+        }
     }
 
     fn find(&mut self, mut resource: Resource<'d>, fragment: &str) -> Option<Target<'d>> {
@@ -138,7 +144,10 @@ impl<'d> Resolver<'d> {
             let mut index = Index::default();
             index.add_document("", self.main);
             for &(uri, root) in self.documents {
-                index.add_document(uri.trim_end_matches('#'), Resource::of_document(root, self.main.draft));
+                index.add_document(
+                    uri.trim_end_matches('#'),
+                    Resource::of_document(root, self.main.draft),
+                );
             }
             index
         })
@@ -156,11 +165,14 @@ impl<'d> Index<'d> {
             for member in schema.children().filter(|_| schema.is_object()) {
                 match member.key() {
                     "enum" | "const" | "default" | "examples" => {}
-                    "properties" | "patternProperties" | "$defs" | "definitions" | "dependencies"
-                    | "dependentSchemas" | "allOf" | "anyOf" | "oneOf" | "prefixItems" => {
+                    "properties" | "patternProperties" | "$defs" | "definitions"
+                    | "dependencies" | "dependentSchemas" | "allOf" | "anyOf" | "oneOf"
+                    | "prefixItems" => {
                         member.children().for_each(|child| pending.push_front((child, resource)));
                     }
-                    _ if member.is_array() => pending.extend(member.children().map(|child| (child, resource))),
+                    _ if member.is_array() => {
+                        pending.extend(member.children().map(|child| (child, resource)))
+                    }
                     _ => pending.push_back((member, resource)),
                 }
             }
@@ -184,7 +196,8 @@ impl<'d> Index<'d> {
         for anchor in [text("$anchor"), text("$dynamicAnchor")].into_iter().flatten() {
             self.anchors.entry(resource.root).or_default().entry(anchor).or_insert(target);
         }
-        let is_recursive = schema == resource.root && schema.get("$recursiveAnchor").and_then(Value::as_bool) == Some(true);
+        let is_recursive = schema == resource.root
+            && schema.get("$recursiveAnchor").and_then(Value::as_bool) == Some(true);
         for anchor in [text("$dynamicAnchor"), is_recursive.then_some("")].into_iter().flatten() {
             self.dynamic.entry(resource.root).or_default().push((anchor, target));
         }
@@ -195,7 +208,9 @@ impl<'d> Index<'d> {
 /// Resolves a reference without a fragment against a base, as RFC 3986 does. Unlike a URL parser
 /// it takes the relative and malformed bases that schemas use.
 fn join(base: &str, reference: &str) -> String {
-    let scheme_end = |uri: &str| uri.find([':', '/', '?']).filter(|&at| uri[at..].starts_with(':')).map_or(0, |at| at + 1);
+    let scheme_end = |uri: &str| {
+        uri.find([':', '/', '?']).filter(|&at| uri[at..].starts_with(':')).map_or(0, |at| at + 1)
+    };
     let path_start = |uri: &str| {
         let start = scheme_end(uri);
         let authority = uri[start..].strip_prefix("//");
@@ -209,7 +224,10 @@ fn join(base: &str, reference: &str) -> String {
         [b'/', ..] => format!("{origin}{reference}"),
         [b'?', ..] => format!("{base}{reference}"),
         _ if base_path.is_empty() && !origin.is_empty() => format!("{origin}/{reference}"),
-        _ => format!("{origin}{}{reference}", &base_path[..base_path.rfind('/').map_or(0, |at| at + 1)]),
+        _ => format!(
+            "{origin}{}{reference}",
+            &base_path[..base_path.rfind('/').map_or(0, |at| at + 1)]
+        ),
     };
     let (origin, path) = whole.split_at(path_start(&whole));
     let mut segments = Vec::new();

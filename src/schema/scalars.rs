@@ -63,8 +63,13 @@ fn passes(solver: &mut Solver<'_, '_>, scalar: Scalar<'_>, atoms: &[Lit]) -> boo
 impl<'d> Draft<'d> for ScalarDraft<'d> {
     fn conflicts(&self, solver: &mut Solver<'_, 'd>, kind: Types, atom: Lit) -> bool {
         match self.list.clone().or_else(|| solver.terms.values(atom).cloned()) {
-            Some(list) => !list.scalars(kind).any(|scalar| passes(solver, scalar, &[atom]) && passes(solver, scalar, &self.atoms)),
-            None => self.atoms.contains(&!atom) || self.size.with(&solver.terms, atom).is_some_and(Size::is_empty),
+            Some(list) => !list.scalars(kind).any(|scalar| {
+                passes(solver, scalar, &[atom]) && passes(solver, scalar, &self.atoms)
+            }),
+            None => {
+                self.atoms.contains(&!atom)
+                    || self.size.with(&solver.terms, atom).is_some_and(Size::is_empty)
+            }
         }
     }
 
@@ -81,7 +86,12 @@ impl<'d> Draft<'d> for ScalarDraft<'d> {
         self.atoms.len()
     }
 
-    fn finish(self, solver: &mut Solver<'_, 'd>, kind: Types, out: &mut Vec<CaseId>) -> Result<(), CompileError> {
+    fn finish(
+        self,
+        solver: &mut Solver<'_, 'd>,
+        kind: Types,
+        out: &mut Vec<CaseId>,
+    ) -> Result<(), CompileError> {
         let case = match (kind, &self.list) {
             (Types::STRING, Some(list)) => self.listed_strings(solver, list)?,
             (Types::NUMBER, Some(list)) => self.listed_numbers(solver, list)?,
@@ -103,19 +113,32 @@ fn sorted(mut words: Words) -> Option<Words> {
 }
 
 impl<'d> ScalarDraft<'d> {
-    fn listed_strings(&self, solver: &mut Solver<'_, 'd>, list: &Values<'d>) -> Result<Option<Case>, CompileError> {
+    fn listed_strings(
+        &self,
+        solver: &mut Solver<'_, 'd>,
+        list: &Values<'d>,
+    ) -> Result<Option<Case>, CompileError> {
         let bytes = list.strings.iter().map(|text| text.len()).sum();
         solver.fuel.spend(list.strings.len() * 3 + bytes / 8 * (1 + self.atoms.len()))?;
         let mut words = Words::with_capacity(list.strings.len(), bytes);
-        for text in list.strings.iter().filter(|text| passes(solver, Scalar::String(text), &self.atoms)) {
+        for text in
+            list.strings.iter().filter(|text| passes(solver, Scalar::String(text), &self.atoms))
+        {
             words.push(b'"', |out| push_plain_str(out, text));
         }
         Ok(sorted(words).map(Case::Strings))
     }
 
-    fn listed_numbers(&self, solver: &mut Solver<'_, 'd>, list: &Values<'d>) -> Result<Option<Case>, CompileError> {
+    fn listed_numbers(
+        &self,
+        solver: &mut Solver<'_, 'd>,
+        list: &Values<'d>,
+    ) -> Result<Option<Case>, CompileError> {
         solver.fuel.spend(20 * list.numbers.len())?;
-        let is_integer = self.atoms.iter().any(|&atom| !atom.is_negated() && *solver.terms.term(atom) == Term::Integer);
+        let is_integer = self
+            .atoms
+            .iter()
+            .any(|&atom| !atom.is_negated() && *solver.terms.term(atom) == Term::Integer);
         let mut words = Words::default();
         for (value, digits) in &list.numbers {
             if !passes(solver, Scalar::Number(value), &self.atoms) {
@@ -135,13 +158,18 @@ impl<'d> ScalarDraft<'d> {
         let interner = solver.interner;
         let (mut dfa, mut excluded, mut operands) = (interner.any().clone(), Vec::new(), 0);
         // What must match comes first: it is mostly the smaller language.
-        let (negated, plain): (Lits, Lits) = self.atoms.iter().partition(|atom| atom.is_negated());
+        let (negated, plain): (Lits, Lits) =
+            self.atoms.iter().copied().partition(|atom| atom.is_negated());
         for atom in plain.into_iter().chain(negated) {
             match solver.terms.term(atom).clone() {
                 Term::Values(list) => excluded.extend(&list.strings),
                 Term::Matches(other) => {
                     solver.note_culprit(atom);
-                    let other = if atom.is_negated() { interner.complement(&other.0, solver.fuel)? } else { other.0 };
+                    let other = if atom.is_negated() {
+                        interner.complement(&other.0, solver.fuel)?
+                    } else {
+                        other.0
+                    };
                     dfa = interner.intersect(&dfa, &other, solver.fuel)?;
                     operands += 1 + u32::from(atom.is_negated());
                 }
@@ -159,7 +187,9 @@ impl<'d> ScalarDraft<'d> {
         let Size { min, max } = self.size;
         dfa.prepare_lengths(min, max, solver.fuel)?;
         let spelling = if dfa.is_any() { Spelling::FreeJson } else { Spelling::Json };
-        Ok(dfa.can_finish(dfa.start(), min, max).then(|| Case::Text(Language { dfa, min, max }, spelling)))
+        Ok(dfa
+            .can_finish(dfa.start(), min, max)
+            .then(|| Case::Text(Language { dfa, min, max }, spelling)))
     }
 
     fn number(&self, solver: &mut Solver<'_, 'd>) -> Result<Option<Case>, CompileError> {
@@ -178,7 +208,9 @@ pub(super) fn add_rule(rules: &mut NumberRules, atom: &Term<'_>, is_negated: boo
         (Term::Integer, true) => rules.not_multiple_of(&Decimal::one()),
         (Term::MultipleOf(divisor), false) => rules.multiple_of(divisor),
         (Term::MultipleOf(divisor), true) => rules.not_multiple_of(divisor),
-        (Term::Values(list), true) => list.numbers.iter().for_each(|number| rules.except(&number.0)),
+        (Term::Values(list), true) => {
+            list.numbers.iter().for_each(|number| rules.except(&number.0))
+        }
         (Term::Bound { value, is_lower, is_exclusive }, _) => match *is_lower != is_negated {
             true => rules.at_least(value, *is_exclusive != is_negated),
             false => rules.at_most(value, *is_exclusive != is_negated),

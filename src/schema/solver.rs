@@ -23,7 +23,10 @@ const MAX_DEPTH: u32 = 10;
 enum Solved {
     Open,
     /// `is_narrowed`: some values were left out, so having no case proves nothing.
-    Done { cases: Rc<[CaseId]>, is_narrowed: bool },
+    Done {
+        cases: Rc<[CaseId]>,
+        is_narrowed: bool,
+    },
 }
 
 pub(super) struct Solver<'a, 'd> {
@@ -52,7 +55,13 @@ pub(super) struct Solver<'a, 'd> {
 }
 
 impl<'a, 'd> Solver<'a, 'd> {
-    pub fn new(terms: Terms<'d>, root: Lit, settings: &'a Settings<'d>, interner: &'a Interner, fuel: &'a mut Fuel) -> Self {
+    pub fn new(
+        terms: Terms<'d>,
+        root: Lit,
+        settings: &'a Settings<'d>,
+        interner: &'a Interner,
+        fuel: &'a mut Fuel,
+    ) -> Self {
         let expected = terms.lit_count() / 3;
         let mut nodes = Nodes::default();
         nodes.nodes.reserve(expected);
@@ -102,7 +111,10 @@ impl<'a, 'd> Solver<'a, 'd> {
         })?;
         if !self.nodes.is_satisfiable(root) {
             self.culprit = self.terms.origin_of(self.deepest_empty(root));
-            return Err(CompileError::new(ErrorKind::Unsatisfiable, "no value satisfies the schema"));
+            return Err(CompileError::new(
+                ErrorKind::Unsatisfiable,
+                "no value satisfies the schema",
+            ));
         }
         Ok(root)
     }
@@ -112,10 +124,18 @@ impl<'a, 'd> Solver<'a, 'd> {
         let mut seen = FxHashSet::default();
         loop {
             let lit = self.node_terms[id as usize];
-            let Some(Solved::Done { cases, .. }) = self.solved.get(&(lit, Types::OBJECT)) else { return lit };
-            let mut members = cases.iter().flat_map(|&case| &self.nodes.object(case).members).filter(|member| member.is_required);
-            let has_origin = |node: NodeId| self.terms.origin_of(self.node_terms[node as usize]).is_some();
-            match members.find(|member| !self.nodes.is_satisfiable(member.node) && has_origin(member.node)) {
+            let Some(Solved::Done { cases, .. }) = self.solved.get(&(lit, Types::OBJECT)) else {
+                return lit;
+            };
+            let mut members = cases
+                .iter()
+                .flat_map(|&case| &self.nodes.object(case).members)
+                .filter(|member| member.is_required);
+            let has_origin =
+                |node: NodeId| self.terms.origin_of(self.node_terms[node as usize]).is_some();
+            match members
+                .find(|member| !self.nodes.is_satisfiable(member.node) && has_origin(member.node))
+            {
                 Some(member) if seen.insert(member.node) => id = member.node,
                 _ => return lit,
             }
@@ -148,7 +168,8 @@ impl<'a, 'd> Solver<'a, 'd> {
     }
 
     pub fn literal_case(&mut self, literals: Types) -> CaseId {
-        let case = self.literal_cases[literals.0 as usize].unwrap_or_else(|| self.add_case(scalars::literals(literals)));
+        let case = self.literal_cases[literals.0 as usize]
+            .unwrap_or_else(|| self.add_case(scalars::literals(literals)));
         *self.literal_cases[literals.0 as usize].insert(case)
     }
 
@@ -179,7 +200,10 @@ impl<'a, 'd> Solver<'a, 'd> {
         self.depth -= 1;
         (self.is_at_root, self.is_shallow) = (was_at_root, was_shallow);
         let cases: Rc<[CaseId]> = cases?.into();
-        self.solved.insert((lit, kind), Solved::Done { cases: cases.clone(), is_narrowed: self.narrowings != narrowings });
+        self.solved.insert(
+            (lit, kind),
+            Solved::Done { cases: cases.clone(), is_narrowed: self.narrowings != narrowings },
+        );
         Ok(cases)
     }
 
@@ -194,7 +218,11 @@ impl<'a, 'd> Solver<'a, 'd> {
     pub fn check_count(&self, cases: usize) -> Result<(), CompileError> {
         let limit = self.fuel.limits.alternatives;
         if cases > limit {
-            return Err(CompileError::limit("one value has too many alternatives", "alternatives", limit));
+            return Err(CompileError::limit(
+                "one value has too many alternatives",
+                "alternatives",
+                limit,
+            ));
         }
         Ok(())
     }
@@ -221,7 +249,10 @@ impl<'a, 'd> Solver<'a, 'd> {
         for (list, other) in [(a, b), (b, a)] {
             if let Term::Values(values) = self.terms.term(list)
                 && !list.is_negated()
-                && self.terms.values(other).is_none_or(|other| values.strings.len() <= other.strings.len())
+                && self
+                    .terms
+                    .values(other)
+                    .is_none_or(|other| values.strings.len() <= other.strings.len())
             {
                 return values.scalars(types).all(|scalar| {
                     let mut check = Check::new(&self.terms, scalar, false);
@@ -243,7 +274,8 @@ impl<'a, 'd> Solver<'a, 'd> {
         }
         // A fault here matters only if the root leads to it, and is met again then.
         let (narrowings, culprit) = (self.narrowings, self.culprit);
-        let is_empty = self.cases(lit, kind).is_ok_and(|cases| cases.is_empty()) && self.narrowings == narrowings;
+        let is_empty = self.cases(lit, kind).is_ok_and(|cases| cases.is_empty())
+            && self.narrowings == narrowings;
         self.narrowings = narrowings;
         if self.fuel.spend(0).is_ok() {
             self.culprit = culprit;

@@ -41,7 +41,12 @@ pub(super) trait Draft<'d>: Clone + Default {
     /// The cost of a copy.
     fn size(&self) -> usize;
 
-    fn finish(self, solver: &mut Solver<'_, 'd>, kind: Types, out: &mut Vec<CaseId>) -> Result<(), CompileError>;
+    fn finish(
+        self,
+        solver: &mut Solver<'_, 'd>,
+        kind: Types,
+        out: &mut Vec<CaseId>,
+    ) -> Result<(), CompileError>;
 
     /// Lets the draft take over the branch's clauses, or else choose the one to split on.
     fn absorb(_: &mut Branch<Self>, _: &mut Solver<'_, 'd>) -> Result<Option<usize>, CompileError> {
@@ -81,7 +86,11 @@ enum Shape {
 }
 
 impl<'d> Solver<'_, 'd> {
-    pub fn expand<D: Draft<'d>>(&mut self, lit: Lit, kind: Types) -> Result<Vec<CaseId>, CompileError> {
+    pub fn expand<D: Draft<'d>>(
+        &mut self,
+        lit: Lit,
+        kind: Types,
+    ) -> Result<Vec<CaseId>, CompileError> {
         let mut branch = Branch::<D>::default();
         branch.goals.push(Goal { lit, rank: 0, width: u64::MAX / 2, is_unordered: false });
         let mut cases = Vec::new();
@@ -151,7 +160,11 @@ impl<'d> Solver<'_, 'd> {
     }
 
     /// Works off the goals and every clause that is no real choice. False if the branch is dead.
-    fn settle<D: Draft<'d>>(&mut self, branch: &mut Branch<D>, kind: Types) -> Result<bool, CompileError> {
+    fn settle<D: Draft<'d>>(
+        &mut self,
+        branch: &mut Branch<D>,
+        kind: Types,
+    ) -> Result<bool, CompileError> {
         while !branch.goals.is_empty() {
             while let Some(goal) = branch.goals.pop() {
                 self.fuel.spend(3)?;
@@ -164,13 +177,19 @@ impl<'d> Solver<'_, 'd> {
                 if self.implies(&branch.draft, kind, clause.goal.lit) {
                     continue;
                 }
-                let options = clause.options.take().unwrap_or_else(|| self.options(clause.goal.lit));
-                let open: Lits = options.iter().copied().filter(|&option| !self.refutes(&branch.draft, kind, option)).collect();
+                let options =
+                    clause.options.take().unwrap_or_else(|| self.options(clause.goal.lit));
+                let open: Lits = options
+                    .iter()
+                    .copied()
+                    .filter(|&option| !self.refutes(&branch.draft, kind, option))
+                    .collect();
                 match open[..] {
                     [] => return Ok(false),
                     [only] => branch.goals.push(clause.goal.with(only)),
                     _ => {
-                        let options = if open.len() == options.len() { options } else { open[..].into() };
+                        let options =
+                            if open.len() == options.len() { options } else { open[..].into() };
                         branch.clauses.push(Clause { options: Some(options), ..clause });
                     }
                 }
@@ -197,18 +216,25 @@ impl<'d> Solver<'_, 'd> {
         }
         match self.shape(lit) {
             Shape::Same(inner) => {
-                let is_unordered = goal.is_unordered || matches!(self.terms.term(lit), Term::Unordered(_));
+                let is_unordered =
+                    goal.is_unordered || matches!(self.terms.term(lit), Term::Unordered(_));
                 branch.goals.push(Goal { is_unordered, ..goal }.with(inner));
             }
             Shape::All(operands) => {
                 let width = goal.width / operands.len() as u64;
                 for (index, &operand) in operands.iter().enumerate().rev() {
                     let goal = goal.with(operand.negated_if(lit.is_negated()));
-                    branch.goals.push(Goal { rank: goal.rank + index as u64 * width, width, ..goal });
+                    branch.goals.push(Goal {
+                        rank: goal.rank + index as u64 * width,
+                        width,
+                        ..goal
+                    });
                 }
             }
             Shape::Choice => branch.clauses.push(Clause { goal, options: None }),
-            Shape::Atom if branch.is_constrained && branch.draft.conflicts(self, kind, lit) => return false,
+            Shape::Atom if branch.is_constrained && branch.draft.conflicts(self, kind, lit) => {
+                return false;
+            }
             Shape::Atom => {
                 branch.is_constrained = true;
                 branch.draft.add(self, goal);
@@ -224,7 +250,8 @@ impl<'d> Solver<'_, 'd> {
             (&Term::Only(one, index), _) => {
                 let others = self.terms.operands(one);
                 let own = others[index as usize];
-                let others = (0..).zip(others).filter(|&(other, _)| other != index).map(|(_, other)| !other);
+                let others =
+                    (0..).zip(others).filter(|&(other, _)| other != index).map(|(_, other)| !other);
                 Shape::All(std::iter::once(own).chain(others).collect())
             }
             (Term::Ref(_), _) => Shape::Same(self.terms.resolve(lit)),
@@ -243,8 +270,12 @@ impl<'d> Solver<'_, 'd> {
         let (terms, negate) = (&mut self.terms, lit.is_negated());
         terms.origin = terms.origin_of(lit);
         let options: Rc<[Lit]> = match terms.term(lit).clone() {
-            Term::All(lits) | Term::Any(lits) => lits.iter().map(|lit| lit.negated_if(negate)).collect(),
-            Term::One(lits) if !negate => (0..lits.len() as u32).map(|index| terms.add(Term::Only(lit, index))).collect(),
+            Term::All(lits) | Term::Any(lits) => {
+                lits.iter().map(|lit| lit.negated_if(negate)).collect()
+            }
+            Term::One(lits) if !negate => {
+                (0..lits.len() as u32).map(|index| terms.add(Term::Only(lit, index))).collect()
+            }
             Term::One(lits) => {
                 // None of them, or one together with a later one.
                 let (mut later, mut options) = (Lit::FALSE, Vec::new());
@@ -257,15 +288,24 @@ impl<'d> Solver<'_, 'd> {
             }
             Term::Branch { test, then, otherwise } => {
                 let passes = terms.add(Term::Unordered(test));
-                [[passes, then.negated_if(negate)], [!test, otherwise.negated_if(negate)]].map(|arm| terms.all(&arm)).into()
+                [[passes, then.negated_if(negate)], [!test, otherwise.negated_if(negate)]]
+                    .map(|arm| terms.all(&arm))
+                    .into()
             }
             Term::Properties(properties) => {
-                let fails = properties.iter().map(|property| Term::Member { name: property.name, value: !property.value, is_required: true });
+                let fails = properties.iter().map(|property| Term::Member {
+                    name: property.name,
+                    value: !property.value,
+                    is_required: true,
+                });
                 fails.map(|term| terms.add(term)).collect()
             }
-            Term::Required(names) => {
-                names.iter().map(|&name| terms.add(Term::Member { name, value: Lit::FALSE, is_required: false })).collect()
-            }
+            Term::Required(names) => names
+                .iter()
+                .map(|&name| {
+                    terms.add(Term::Member { name, value: Lit::FALSE, is_required: false })
+                })
+                .collect(),
             _ => [lit].into(),
         };
         _ = self.fuel.spend(10 * options.len());
@@ -292,7 +332,14 @@ impl<'d> Solver<'_, 'd> {
         self.fuel.spend(3 * visits as usize).is_ok() && is_refuted
     }
 
-    fn refutes_within<D: Draft<'d>>(&mut self, draft: &D, kind: Types, lit: Lit, visits: &mut u32, depth: u32) -> bool {
+    fn refutes_within<D: Draft<'d>>(
+        &mut self,
+        draft: &D,
+        kind: Types,
+        lit: Lit,
+        visits: &mut u32,
+        depth: u32,
+    ) -> bool {
         *visits += 1;
         if !self.terms.types(lit).meets(kind) || !self.terms.types(!lit).meets(kind) {
             return !self.terms.types(lit).meets(kind);
@@ -301,19 +348,25 @@ impl<'d> Solver<'_, 'd> {
             return false;
         }
         let negate = lit.is_negated();
-        let mut refutes = |solver: &mut Self, lit: Lit| solver.refutes_within(draft, kind, lit, visits, depth + 1);
+        let mut refutes = |solver: &mut Self, lit: Lit| {
+            solver.refutes_within(draft, kind, lit, visits, depth + 1)
+        };
         match *self.terms.term(lit) {
             Term::Relaxed(_) => return false,
             Term::One(_) | Term::Only(..) if negate => return false,
-            Term::Between { narrow, wide } => return refutes(self, if negate { !narrow } else { wide }),
+            Term::Between { narrow, wide } => {
+                return refutes(self, if negate { !narrow } else { wide });
+            }
             Term::Only(one, index) => {
                 let Term::One(lits) = self.terms.term(one) else { return false };
                 let own = lits[index as usize];
                 return refutes(self, own);
             }
             Term::Member { name, value, is_required } if negate => {
-                let opposite = self.terms.add(Term::Member { name, value: !value, is_required: true });
-                let absent = self.terms.add(Term::Member { name, value: Lit::FALSE, is_required: false });
+                let opposite =
+                    self.terms.add(Term::Member { name, value: !value, is_required: true });
+                let absent =
+                    self.terms.add(Term::Member { name, value: Lit::FALSE, is_required: false });
                 return refutes(self, opposite) && (!is_required || refutes(self, absent));
             }
             Term::Branch { test, then, otherwise } => {
@@ -325,7 +378,9 @@ impl<'d> Solver<'_, 'd> {
         match self.shape(lit) {
             Shape::Atom => draft.conflicts(self, kind, lit),
             Shape::Same(inner) => refutes(self, inner),
-            Shape::All(operands) => operands.iter().any(|operand| refutes(self, operand.negated_if(negate))),
+            Shape::All(operands) => {
+                operands.iter().any(|operand| refutes(self, operand.negated_if(negate)))
+            }
             Shape::Choice => self.options(lit).iter().all(|&option| refutes(self, option)),
         }
     }

@@ -115,13 +115,20 @@ pub(super) enum Term<'d> {
     One(Rc<[Lit]>),
     /// Of the branches of a `One`, this one and no other.
     Only(Lit, u32),
-    Branch { test: Lit, then: Lit, otherwise: Lit },
+    Branch {
+        test: Lit,
+        then: Lit,
+        otherwise: Lit,
+    },
     /// The same values, but the keys that it requires have no fixed order.
     Unordered(Lit),
     /// A schema that was still being read: an index into `Terms::targets`.
     Ref(u32),
     /// A set that lies between two others.
-    Between { narrow: Lit, wide: Lit },
+    Between {
+        narrow: Lit,
+        wide: Lit,
+    },
     /// A constraint that is not enforced, under either sign.
     Relaxed(u32),
     Values(Rc<Values<'d>>),
@@ -132,19 +139,37 @@ pub(super) enum Term<'d> {
     Matches(SharedDfa),
 
     Integer,
-    Bound { value: Rc<Decimal>, is_lower: bool, is_exclusive: bool },
+    Bound {
+        value: Rc<Decimal>,
+        is_lower: bool,
+        is_exclusive: bool,
+    },
     MultipleOf(Rc<Decimal>),
 
-    Item { index: u32, value: Lit },
-    Items { from: u32, value: Lit },
-    Contains { value: Lit, count: u32, is_least: bool },
+    Item {
+        index: u32,
+        value: Lit,
+    },
+    Items {
+        from: u32,
+        value: Lit,
+    },
+    Contains {
+        value: Lit,
+        count: u32,
+        is_least: bool,
+    },
     Unique,
 
     /// Sorted by name.
     Properties(Rc<[Property<'d>]>),
     Required(Rc<[&'d str]>),
     /// What negation leaves of the two above. It declares nothing.
-    Member { name: &'d str, value: Lit, is_required: bool },
+    Member {
+        name: &'d str,
+        value: Lit,
+        is_required: bool,
+    },
     Each(Rule),
 }
 
@@ -206,7 +231,9 @@ impl<'d> Terms<'d> {
 
     pub fn add(&mut self, term: Term<'d>) -> Lit {
         let hash = self.hasher.hash_one(&term);
-        if let Some(&(_, lit)) = self.table.find(hash, |&(other, lit)| other == hash && *self.term(lit) == term) {
+        if let Some(&(_, lit)) =
+            self.table.find(hash, |&(other, lit)| other == hash && *self.term(lit) == term)
+        {
             return lit;
         }
         let lit = Lit(self.lit_count() as u32);
@@ -216,8 +243,12 @@ impl<'d> Terms<'d> {
     }
 
     fn types_of(&self, term: &Term<'d>) -> [Types; 2] {
-        let common = |lits: &[Lit], negate| lits.iter().fold(Types::ALL, |all, lit| all & self.types(lit.negated_if(negate)));
-        let union = |lits: &[Lit], negate| lits.iter().fold(Types::NONE, |any, lit| any | self.types(lit.negated_if(negate)));
+        let common = |lits: &[Lit], negate| {
+            lits.iter().fold(Types::ALL, |all, lit| all & self.types(lit.negated_if(negate)))
+        };
+        let union = |lits: &[Lit], negate| {
+            lits.iter().fold(Types::NONE, |any, lit| any | self.types(lit.negated_if(negate)))
+        };
         let on = |subject| [Types::ALL, subject];
         match term {
             Term::Types(types) => [*types, !*types],
@@ -235,8 +266,12 @@ impl<'d> Terms<'d> {
             Term::AtLeast(subject, _) | Term::AtMost(subject, _) => on(*subject),
             Term::Matches(_) => on(Types::STRING),
             Term::Integer | Term::Bound { .. } | Term::MultipleOf(_) => on(Types::NUMBER),
-            Term::Item { .. } | Term::Items { .. } | Term::Contains { .. } | Term::Unique => on(Types::ARRAY),
-            Term::Properties(_) | Term::Required(_) | Term::Member { .. } | Term::Each(_) => on(Types::OBJECT),
+            Term::Item { .. } | Term::Items { .. } | Term::Contains { .. } | Term::Unique => {
+                on(Types::ARRAY)
+            }
+            Term::Properties(_) | Term::Required(_) | Term::Member { .. } | Term::Each(_) => {
+                on(Types::OBJECT)
+            }
         }
     }
 
@@ -245,7 +280,11 @@ impl<'d> Terms<'d> {
     }
 
     pub fn of_values(&mut self, values: Values<'d>) -> Lit {
-        if values.types() == values.literals { self.of_types(values.literals) } else { self.add(Term::Values(Rc::new(values))) }
+        if values.types() == values.literals {
+            self.of_types(values.literals)
+        } else {
+            self.add(Term::Values(Rc::new(values)))
+        }
     }
 
     /// The list that `lit` is, if it is one.
@@ -269,7 +308,8 @@ impl<'d> Terms<'d> {
         // An enum with a type stays a plain list, so that unions of such can be merged.
         if let [a, b] = flat[..]
             && let Some(list) = self.values(a).or(self.values(b))
-            && let Some(types) = [a, b].into_iter().find(|&lit| matches!(self.term(lit), Term::Types(_)))
+            && let Some(types) =
+                [a, b].into_iter().find(|&lit| matches!(self.term(lit), Term::Types(_)))
             && !list.types().meets(!self.types(types))
         {
             flat.retain(|lit| *lit != types);
@@ -277,7 +317,9 @@ impl<'d> Terms<'d> {
         match flat[..] {
             [] => Lit::TRUE,
             [only] => only,
-            _ if flat.iter().fold(Types::ALL, |all, &lit| all & self.types(lit)) == Types::NONE => Lit::FALSE,
+            _ if flat.iter().fold(Types::ALL, |all, &lit| all & self.types(lit)) == Types::NONE => {
+                Lit::FALSE
+            }
             _ => self.add(Term::All(flat[..].into())),
         }
     }
@@ -304,7 +346,9 @@ impl<'d> Terms<'d> {
         for &lit in lits.iter().filter(|&&lit| lit != neutral) {
             match (self.term(lit), lit.is_negated(), is_all) {
                 _ if lit == !neutral => return None,
-                (Term::All(inner), false, true) | (Term::Any(inner), false, false) => flat.extend_from_slice(inner),
+                (Term::All(inner), false, true) | (Term::Any(inner), false, false) => {
+                    flat.extend_from_slice(inner)
+                }
                 _ => flat.push(lit),
             }
         }
@@ -327,12 +371,17 @@ impl<'d> Terms<'d> {
     /// Exactly one of `lits`. Branches that plainly exclude each other make a mere union.
     pub fn one(&mut self, lits: &[Lit]) -> Lit {
         let lits: Lits = lits.iter().copied().filter(|&lit| lit != Lit::FALSE).collect();
-        let lists: Vec<_> = lits.iter().filter_map(|&lit| self.values(lit)).map(|list| &**list).collect();
+        let lists: Vec<_> =
+            lits.iter().filter_map(|&lit| self.values(lit)).map(|list| &**list).collect();
         let merged = Values::union(lists.iter().copied());
-        let mut seen = merged.types();
-        let mut others = lits.iter().filter(|&&lit| self.values(lit).is_none()).map(|&lit| self.types(lit));
-        let are_apart = merged.len() == lists.iter().map(|list| list.len()).sum()
-            && others.all(|types| !std::mem::replace(&mut seen, seen | types).meets(types));
+        let mut others =
+            lits.iter().filter(|&&lit| self.values(lit).is_none()).map(|&lit| self.types(lit));
+        let are_apart = merged.len() == lists.iter().map(|list| list.len()).sum::<usize>()
+            && others
+                .try_fold(merged.types(), |seen, types| {
+                    (!seen.meets(types)).then_some(seen | types)
+                })
+                .is_some();
         if are_apart { self.any(&lits) } else { self.add(Term::One(lits[..].into())) }
     }
 

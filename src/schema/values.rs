@@ -53,7 +53,9 @@ impl<'d> Values<'d> {
 
     pub fn types(&self) -> Types {
         let present = |is_empty: bool, kind| if is_empty { Types::NONE } else { kind };
-        self.literals | present(self.strings.is_empty(), Types::STRING) | present(self.numbers.is_empty(), Types::NUMBER)
+        self.literals
+            | present(self.strings.is_empty(), Types::STRING)
+            | present(self.numbers.is_empty(), Types::NUMBER)
     }
 
     pub fn len(&self) -> usize {
@@ -73,7 +75,9 @@ impl<'d> Values<'d> {
         match scalar {
             Scalar::Literal(kind) => self.literals.meets(kind),
             Scalar::String(text) => self.strings.binary_search(&text).is_ok(),
-            Scalar::Number(value) => self.numbers.binary_search_by(|number| number.0.cmp(value)).is_ok(),
+            Scalar::Number(value) => {
+                self.numbers.binary_search_by(|number| number.0.cmp(value)).is_ok()
+            }
         }
     }
 }
@@ -115,8 +119,12 @@ impl<'a, 'd> Check<'a, 'd> {
         self.is_unsure |= matches!(terms.term(lit), Term::Between { .. });
         let mut holds = |lit: Lit| self.visit(lit, depth + 1);
         match (terms.term(lit), negate) {
-            (Term::All(lits), false) | (Term::Any(lits), true) => lits.iter().all(|lit| holds(lit.negated_if(negate))),
-            (Term::Any(lits), false) | (Term::All(lits), true) => lits.iter().any(|lit| holds(lit.negated_if(negate))),
+            (Term::All(lits), false) | (Term::Any(lits), true) => {
+                lits.iter().all(|lit| holds(lit.negated_if(negate)))
+            }
+            (Term::Any(lits), false) | (Term::All(lits), true) => {
+                lits.iter().any(|lit| holds(lit.negated_if(negate)))
+            }
             (Term::One(lits), _) => {
                 let verdicts: Vec<_> = lits.iter().map(|&lit| (holds(lit), holds(!lit))).collect();
                 let passed = verdicts.iter().filter(|verdict| verdict.0).count();
@@ -128,7 +136,8 @@ impl<'a, 'd> Check<'a, 'd> {
                 }
             }
             (&Term::Branch { test, then, otherwise }, _) => {
-                holds(test) && holds(then.negated_if(negate)) || holds(!test) && holds(otherwise.negated_if(negate))
+                holds(test) && holds(then.negated_if(negate))
+                    || holds(!test) && holds(otherwise.negated_if(negate))
             }
             (&Term::Unordered(inner), _) => holds(inner.negated_if(negate)),
             (Term::Ref(_), _) => holds(terms.resolve(lit)),

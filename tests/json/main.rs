@@ -1,0 +1,4 @@
+//! JSON Schema through the public API.
+
+mod case_files;
+mod support;

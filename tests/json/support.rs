@@ -1,0 +1,181 @@
+//! Vocabularies, case files, walks and the slow reference.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use fastrand::Rng;
+use maskwright::{
+    Compiler, Grammar, JsonOptions, KeyOrder, Matcher, Vocabulary, VocabularyOptions,
+};
+use serde::Deserialize;
+
+/// Token `b` is the byte `b`, then come `extra`, and the last token stops.
+pub fn byte_vocabulary(extra: impl IntoIterator<Item = Vec<u8>>) -> Vocabulary {
+    let tokens: Vec<Vec<u8>> =
+        (0..=255).map(|byte| vec![byte]).chain(extra).chain([b"<stop>".to_vec()]).collect();
+    let options = VocabularyOptions {
+        stop_tokens: Some(vec![tokens.len() as u32 - 1]),
+        ..Default::default()
+    };
+    Vocabulary::new(tokens, &options).unwrap()
+}
+
+pub static BYTES: LazyLock<Compiler> = LazyLock::new(|| Compiler::new(byte_vocabulary([])));
+
+/// The tokens of cl100k.
+pub static REAL: LazyLock<Vocabulary> = LazyLock::new(|| {
+    let tokenizer = tiktoken_rs::cl100k_base().unwrap();
+    let tokens = (0..100_256)
+        .map(|token| tokenizer.decode_bytes(&[token]).unwrap())
+        .chain([b"<stop>".to_vec()]);
+    Vocabulary::new(
+        tokens,
+        &VocabularyOptions { stop_tokens: Some(vec![100_256]), ..Default::default() },
+    )
+    .unwrap()
+});
+
+pub fn any_order() -> JsonOptions {
+    JsonOptions { key_order: KeyOrder::Any, ..Default::default() }
+}
+
+pub fn compile(schema: &str) -> Grammar {
+    BYTES
+        .json_schema(schema, &JsonOptions::default())
+        .unwrap_or_else(|error| panic!("{schema}: {error}"))
+}
+
+/// The matcher after `text`, on a vocabulary that starts with the bytes.
+pub fn after(grammar: &Grammar, text: &str) -> Option<Matcher> {
+    let mut matcher = grammar.matcher();
+    text.bytes().all(|byte| matcher.accept(byte.into()).unwrap()).then_some(matcher)
+}
+
+pub fn accepts(grammar: &Grammar, text: &str) -> bool {
+    after(grammar, text).is_some_and(|matcher| matcher.is_complete())
+}
+
+pub fn mask(matcher: &mut Matcher) -> Vec<u32> {
+    let mut row = vec![0xdead_beef; matcher.grammar().compiler().vocabulary().mask_words()];
+    matcher.fill_mask(&mut row).unwrap();
+    row
+}
+
+pub fn tokens_in(row: &[u32]) -> Vec<u32> {
+    (0..32 * row.len() as u32)
+        .filter(|token| row[*token as usize / 32] >> (token % 32) & 1 != 0)
+        .collect()
+}
+
+/// Checks the mask against every token run through the machine, and gives the allowed tokens.
+pub fn checked_mask(matcher: &mut Matcher, context: &dyn Fn() -> String) -> Vec<u32> {
+    let vocabulary = matcher.grammar().compiler().vocabulary().clone();
+    let fast = tokens_in(&mask(matcher));
+    let slow: Vec<u32> =
+        (0..vocabulary.size() as u32).filter(|&token| matcher.allows(token).unwrap()).collect();
+    if fast != slow {
+        let only = |these: &[u32], others: &[u32]| -> Vec<_> {
+            let tokens = these.iter().filter(|token| others.binary_search(token).is_err()).take(8);
+            tokens.map(|&token| vocabulary.token_bytes(token).escape_ascii().to_string()).collect()
+        };
+        panic!(
+            "{}\nonly in the mask: {:?}\nmissing: {:?}",
+            context(),
+            only(&fast, &slow),
+            only(&slow, &fast)
+        );
+    }
+    fast
+}
+
+/// Draws tokens under the masks, leaning ever more to those that close something.
+/// `None` if the document is still open after `limit` tokens.
+pub fn walk(
+    grammar: &Grammar,
+    random: &mut Rng,
+    limit: usize,
+    is_checked: bool,
+    name: &str,
+) -> Option<String> {
+    let vocabulary = grammar.compiler().vocabulary();
+    let (mut matcher, mut text) = (grammar.matcher(), Vec::new());
+    let patience = random.usize(1..60);
+    let mut row = vec![0; vocabulary.mask_words()];
+    for step in 0..limit {
+        let context = || format!("{name}\nafter {}", String::from_utf8_lossy(&text));
+        matcher.fill_mask(&mut row).unwrap_or_else(|error| panic!("{error}: {}", context()));
+        let allowed =
+            if is_checked { checked_mask(&mut matcher, &context) } else { tokens_in(&row) };
+        let pick = |random: &mut Rng, wanted: &[u8]| {
+            let is_wanted = |token: &&u32| {
+                vocabulary.text(**token).is_none_or(|text| wanted.contains(&text[0]))
+            };
+            random.choice(allowed.iter().filter(is_wanted).collect::<Vec<_>>()).copied()
+        };
+        let leaning = match random.usize(..patience + step) {
+            draw if draw >= patience => pick(random, b"]}")
+                .filter(|_| random.u8(..8) > 0)
+                .or_else(|| pick(random, b"\",:0@./")),
+            _ if random.bool() => pick(random, b"\"{}[],:abc012tfn"),
+            _ => None,
+        };
+        let token = leaning.or_else(|| random.choice(&allowed).copied()).unwrap();
+        assert!(matcher.accept(token).unwrap(), "{}", context());
+        match vocabulary.text(token) {
+            Some(bytes) => text.extend_from_slice(bytes),
+            None => return Some(String::from_utf8(text).unwrap()),
+        }
+    }
+    None
+}
+
+pub fn validator(schema: &str) -> Option<jsonschema::Validator> {
+    jsonschema::options()
+        .should_validate_formats(true)
+        .build(&serde_json::from_str(schema).ok()?)
+        .ok()
+}
+
+#[derive(Deserialize)]
+pub struct Case {
+    pub name: String,
+    #[serde(skip)]
+    pub schema: String,
+    pub accept: Vec<String>,
+    pub reject: Vec<String>,
+    #[serde(default)]
+    pub dead_prefixes: Vec<String>,
+}
+
+fn parse_cases(lines: &str) -> Vec<Case> {
+    let case = |line| Case { schema: schema_text(line), ..serde_json::from_str(line).unwrap() };
+    lines.lines().map(case).collect()
+}
+
+/// The schema as it is written, since its key order and digits matter.
+fn schema_text(line: &str) -> String {
+    let mut json = jiter::Jiter::new(line.as_bytes());
+    let mut is_schema = json.next_object().unwrap() == Some("schema");
+    while !is_schema {
+        json.next_skip().unwrap();
+        is_schema = json.next_key().unwrap().unwrap() == "schema";
+    }
+    let start = json.current_index();
+    json.next_skip().unwrap();
+    line[start..json.current_index()].to_owned()
+}
+
+pub fn hard_cases() -> Vec<Case> {
+    parse_cases(include_str!("hard-cases.jsonl"))
+}
+
+pub fn public_cases(file: &str) -> Vec<Case> {
+    let path =
+        PathBuf::from(std::env::var_os("MASKWRIGHT_DATA").expect("MASKWRIGHT_DATA")).join(file);
+    let mut lines = String::new();
+    flate2::read::MultiGzDecoder::new(std::fs::File::open(path).unwrap())
+        .read_to_string(&mut lines)
+        .unwrap();
+    parse_cases(&lines)
+}
