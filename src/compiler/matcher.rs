@@ -21,6 +21,7 @@ pub struct Matcher {
     grammar: Grammar,
     sequence: Box<dyn Sequence>,
     stop_tokens: SmallVec<[u32; 4]>,
+    tokens: Vec<u32>,
     /// The number of steps up to and including the one that ended the output.
     stopped_at: Option<usize>,
     /// Counted here and handed over on drop, so that threads share no counter on the token path.
@@ -30,8 +31,14 @@ pub struct Matcher {
 impl Matcher {
     pub(super) fn new(grammar: Grammar, stop_tokens: SmallVec<[u32; 4]>) -> Self {
         let sequence = grammar.compiled.program.clone().start();
-        let mut matcher =
-            Self { grammar, sequence, stop_tokens, stopped_at: None, mask_lookups: 0 };
+        let mut matcher = Self {
+            grammar,
+            sequence,
+            stop_tokens,
+            tokens: Vec::new(),
+            stopped_at: None,
+            mask_lookups: 0,
+        };
         matcher.stop_if_exhausted();
         matcher
     }
@@ -77,6 +84,7 @@ impl Matcher {
         let is_taken =
             !self.is_stopped() && self.sequence.advance(token, vocabulary.text(token))?;
         if is_taken {
+            self.tokens.push(token);
             self.stop_if_exhausted();
         }
         Ok(is_taken)
@@ -93,6 +101,7 @@ impl Matcher {
             }
             self.sequence.stay();
         }
+        self.tokens.push(token);
         self.stopped_at.get_or_insert(steps + 1);
         Ok(true)
     }
@@ -139,6 +148,7 @@ impl Matcher {
 
     fn truncate(&mut self, steps: usize) {
         self.sequence.truncate(steps);
+        self.tokens.truncate(steps);
         self.stopped_at = self.stopped_at.filter(|&stop| stop <= steps);
     }
 
@@ -148,6 +158,7 @@ impl Matcher {
             grammar: self.grammar.clone(),
             sequence: self.sequence.fork(),
             stop_tokens: self.stop_tokens.clone(),
+            tokens: self.tokens.clone(),
             stopped_at: self.stopped_at,
             mask_lookups: 0,
         }
@@ -174,9 +185,9 @@ impl Matcher {
         self.stopped_at.is_some()
     }
 
-    /// The number of tokens accepted so far.
-    pub fn token_count(&self) -> usize {
-        self.sequence.steps()
+    /// The tokens accepted so far.
+    pub fn tokens(&self) -> &[u32] {
+        &self.tokens
     }
 
     /// The grammar that the matcher follows.
@@ -200,7 +211,7 @@ impl Drop for Matcher {
 impl std::fmt::Debug for Matcher {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Matcher")
-            .field("token_count", &self.token_count())
+            .field("tokens", &self.tokens.len())
             .field("is_complete", &self.is_complete())
             .field("is_stopped", &self.is_stopped())
             .finish_non_exhaustive()

@@ -6,6 +6,7 @@ mod json_schema;
 mod matcher;
 mod pool;
 mod sequence;
+mod tool_calls;
 
 use std::borrow::BorrowMut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -177,7 +177,8 @@ impl Bits {
             match self.word(pool, count, range.start as usize / 64) >> (range.start % 64) {
                 0 => range.start = (range.start | 63) + 1,
                 word => {
-                    return Some(range.start + word.trailing_zeros()).filter(|&bit| bit < range.end);
+                    return Some(range.start + word.trailing_zeros())
+                        .filter(|&bit| bit < range.end);
                 }
             }
         }

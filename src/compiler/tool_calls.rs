@@ -1,0 +1,1 @@
+//! Compiling tools, requests and structural tags, and reading calls back.
