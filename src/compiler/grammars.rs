@@ -1,1 +1,120 @@
 //! Compiling regexes, choices, GBNF and Lark.
+
+use std::cell::OnceCell;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use super::grammar::Compiled;
+use super::{Compiler, Grammar, JsonOptions};
+use crate::automaton::dfa::Dfa;
+use crate::document::Document;
+use crate::error::{CompileError, ErrorKind};
+use crate::grammar::parser::Parser;
+use crate::grammar::rules::{ExprId, Rules};
+use crate::grammar::tokens::TokenSet;
+use crate::grammar::{Host, gbnf, lark, regex};
+use crate::json::JsonMachine;
+use crate::limits::Fuel;
+use crate::tools::envelope;
+
+impl Compiler {
+    /// Compiles a regex that the whole output must match, in the syntax of the `regex` crate.
+    pub fn regex(&self, pattern: &str) -> Result<Grammar, CompileError> {
+        self.general("regex", pattern, |rules, host, fuel| regex::read(pattern, rules, host, fuel))
+    }
+
+    /// Compiles a list of strings, one of which is the output.
+    pub fn choice<S: AsRef<str>>(&self, options: &[S]) -> Result<Grammar, CompileError> {
+        if options.is_empty() {
+            return Err(CompileError::new(
+                ErrorKind::Unsatisfiable,
+                "there is nothing to choose from",
+            ));
+        }
+        let options = options.iter().map(AsRef::as_ref);
+        let mut key = String::new();
+        options.clone().for_each(|option| _ = write!(key, "{}:{option}", option.len()));
+        self.general("choice", &key, |rules, host, fuel| {
+            Ok(rules.automaton(host.language(Dfa::from_words(options, fuel)?)))
+        })
+    }
+
+    /// Compiles llama.cpp's GBNF, or the EBNF that XGrammar takes. The rule `root` is the output.
+    pub fn gbnf(&self, text: &str) -> Result<Grammar, CompileError> {
+        self.general("gbnf", text, |rules, host, fuel| gbnf::read(text, rules, host, fuel))
+    }
+
+    /// Compiles Lark, with llguidance's tokens and inline `%json`. The rule `start` is the output.
+    pub fn lark(&self, text: &str) -> Result<Grammar, CompileError> {
+        self.general("lark", text, |rules, host, fuel| lark::read(text, rules, host, fuel))
+    }
+
+    fn general(
+        &self,
+        kind: &'static str,
+        text: &str,
+        read: impl FnOnce(&mut Rules, &mut dyn Host, &mut Fuel) -> Result<ExprId, CompileError>,
+    ) -> Result<Grammar, CompileError> {
+        self.cached(kind, text, Vec::new(), |_| {
+            let (mut rules, mut host) = (Rules::default(), CompilerHost::new(self));
+            let fuel = &mut Fuel::new(&self.0.limits, None);
+            let root = read(&mut rules, &mut host, fuel)?;
+            let machines = std::mem::take(&mut host.machines);
+            Ok(Compiled::new(Arc::new(Parser::new(&rules, root, machines, &host, fuel)?)))
+        })
+    }
+}
+
+/// The compiler as one grammar sees it.
+struct CompilerHost<'a> {
+    compiler: &'a Compiler,
+    machines: Vec<Arc<JsonMachine>>,
+    text_tokens: OnceCell<TokenSet>,
+    all_tokens: OnceCell<TokenSet>,
+}
+
+impl<'a> CompilerHost<'a> {
+    fn new(compiler: &'a Compiler) -> Self {
+        Self {
+            compiler,
+            machines: Vec::new(),
+            text_tokens: OnceCell::new(),
+            all_tokens: OnceCell::new(),
+        }
+    }
+
+    fn tokens_where(&self, test: impl Fn(u32) -> bool) -> TokenSet {
+        (0..self.compiler.vocabulary().size() as u32).filter(|&token| test(token)).collect()
+    }
+}
+
+impl Host for CompilerHost<'_> {
+    fn token(&self, text: &str) -> Option<u32> {
+        let vocabulary = self.compiler.vocabulary();
+        let ordinary = || <[u32; 1]>::try_from(vocabulary.tokenize(text.as_bytes())?).ok();
+        vocabulary.special_token(text).or_else(|| ordinary().map(|[token]| token))
+    }
+
+    fn text_tokens(&self) -> &TokenSet {
+        let vocabulary = self.compiler.vocabulary();
+        self.text_tokens.get_or_init(|| self.tokens_where(|token| vocabulary.text(token).is_some()))
+    }
+
+    fn all_tokens(&self) -> &TokenSet {
+        let vocabulary = self.compiler.vocabulary();
+        self.all_tokens
+            .get_or_init(|| self.tokens_where(|token| !vocabulary.token_bytes(token).is_empty()))
+    }
+
+    fn share(&self, dfa: Dfa) -> Arc<Dfa> {
+        self.compiler.0.interner.intern(Arc::new(dfa))
+    }
+
+    fn json(&mut self, schema: &str, fuel: &mut Fuel) -> Result<u32, CompileError> {
+        let document = Document::parse(schema, &fuel.limits)?;
+        let wrapped = envelope::single_schema(document.root())?;
+        let (machine, _) = self.compiler.json_machine(wrapped, &JsonOptions::default(), fuel)?;
+        self.machines.push(Arc::new(machine));
+        Ok(self.machines.len() as u32 - 1)
+    }
+}

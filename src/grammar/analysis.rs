@@ -1,0 +1,177 @@
+//! What the parser knows of a network beforehand: its left recursion, and the bytes that may come
+//! after each terminal.
+
+use super::network::{Callee, Network, RuleId, State, StateId};
+use crate::automaton::text::UNBOUNDED;
+use crate::byte_set::ByteSet;
+
+/// A state, and for a `Count` the calls that it has made.
+pub(super) type Position = (StateId, u32);
+
+impl State {
+    /// What this state, which is `at`, calls, and where it goes on afterwards.
+    #[inline]
+    pub(super) fn call(&self, (at, count): Position) -> Option<(Callee, Position)> {
+        match *self {
+            Self::Call { callee, next } => Some((callee, (next, 0))),
+            Self::Count { callee, min, max: UNBOUNDED, .. } => {
+                Some((callee, (at, min.min(count + 1))))
+            }
+            Self::Count { callee, max, next, .. } if count + 1 == max => Some((callee, (next, 0))),
+            Self::Count { callee, .. } => Some((callee, (at, count + 1))),
+            _ => None,
+        }
+    }
+
+    /// The states that follow with no text in between.
+    #[inline]
+    pub(super) fn skips(&self, count: u32) -> &[StateId] {
+        match self {
+            Self::Fork(targets) => targets,
+            Self::Count { min, next, .. } if count >= *min => std::slice::from_ref(next),
+            _ => &[],
+        }
+    }
+}
+
+/// Rules that may start with each other form a group. Any other rule is a group of its own.
+pub(super) struct Groups {
+    /// Each rule's group. A rule starts only with rules of its own group or of later ones.
+    pub of_rule: Vec<u32>,
+    /// Where the rules of each group start.
+    pub starts: Vec<Vec<StateId>>,
+    /// For each rule, where those of its group that start with it go on.
+    pub left_callers: Vec<Vec<Position>>,
+}
+
+impl Groups {
+    pub fn new(network: &Network) -> Self {
+        let count = network.rules.len();
+        let mut callees = vec![Vec::new(); count];
+        let mut callers = vec![Vec::new(); count];
+        let mut seen = vec![false; network.states.len()];
+        let mut pending = Vec::new();
+        for (rule, &(start, _)) in network.rules.iter().enumerate() {
+            pending.push(start);
+            while let Some(at) = pending.pop() {
+                if std::mem::replace(&mut seen[at as usize], true) {
+                    continue;
+                }
+                let state = &network.states[at as usize];
+                pending.extend(state.skips(0));
+                if let Some((Callee::Rule(callee), next)) = state.call((at, 0)) {
+                    callees[rule].push(callee);
+                    callers[callee as usize].push((rule as RuleId, next));
+                }
+            }
+        }
+        // Kosaraju's algorithm finds the strongly connected components, callers first.
+        let (mut of_rule, mut starts) = (vec![u32::MAX; count], Vec::new());
+        for first in finishing_order(callees).into_iter().rev() {
+            let mut group = Vec::new();
+            pending.push(first);
+            while let Some(rule) = pending.pop().map(|rule| rule as usize) {
+                if of_rule[rule] == u32::MAX {
+                    of_rule[rule] = starts.len() as u32;
+                    group.push(network.rules[rule].0);
+                    pending.extend(callers[rule].iter().map(|&(caller, _)| caller));
+                }
+            }
+            starts.extend((!group.is_empty()).then_some(group));
+        }
+        let left_callers = callers.iter().zip(&of_rule).map(|(callers, &group)| {
+            let within = callers.iter().filter(|&&(caller, _)| of_rule[caller as usize] == group);
+            within.map(|&(_, next)| next).collect()
+        });
+        Self { left_callers: left_callers.collect(), of_rule, starts }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        let callers: usize = self.left_callers.iter().map(|callers| size_of_val(&**callers)).sum();
+        self.of_rule.len() * 2 * (size_of::<Vec<u32>>() + size_of::<u32>()) + callers
+    }
+}
+
+/// The nodes of a graph in the order in which a depth-first search leaves them.
+fn finishing_order(mut edges: Vec<Vec<u32>>) -> Vec<u32> {
+    let mut seen = vec![false; edges.len()];
+    let (mut order, mut path) = (Vec::with_capacity(edges.len()), Vec::new());
+    let mut roots = 0..edges.len() as u32;
+    loop {
+        let next =
+            path.last().map_or_else(|| roots.next(), |&node: &u32| edges[node as usize].pop());
+        match next {
+            Some(node) if std::mem::replace(&mut seen[node as usize], true) => {}
+            Some(node) => path.push(node),
+            None if path.is_empty() => return order,
+            None => order.extend(path.pop()),
+        }
+    }
+}
+
+/// The bytes that may come after each terminal anywhere in the grammar, given those it starts with.
+/// A tighter set for each place would split the terminal's cached masks by place.
+pub(super) fn follow_sets(network: &Network, firsts: &[ByteSet]) -> Vec<ByteSet> {
+    const END: usize = usize::MAX;
+    let states = network.states.len();
+    // The nodes are the states, the starts of the rules taken alone, and the ends of the terminals.
+    let (rule_first, terminal_end) = (states, states + network.rules.len());
+    let mut bytes = vec![ByteSet::EMPTY; terminal_end + firsts.len()];
+    let mut first_edge = vec![END; bytes.len()];
+    let mut edges = Vec::with_capacity(2 * states);
+    let mut flows = |from: usize, to: usize| {
+        let next = std::mem::replace(&mut first_edge[from], edges.len());
+        edges.push((to, next));
+    };
+    let mut seen = vec![false; states];
+    for (rule, &(start, _)) in network.rules.iter().enumerate() {
+        let mut pending = vec![start];
+        while let Some(at) = pending.pop() {
+            if !std::mem::replace(&mut seen[at as usize], true) {
+                let state = &network.states[at as usize];
+                pending.extend(state.skips(0));
+                match state.call((at, 0)) {
+                    Some((Callee::Rule(callee), _)) => {
+                        flows(rule_first + callee as usize, rule_first + rule)
+                    }
+                    Some((Callee::Terminal(id), _)) => {
+                        bytes[rule_first + rule] |= firsts[id as usize]
+                    }
+                    None => {}
+                }
+            }
+        }
+    }
+    for (at, state) in network.states.iter().enumerate() {
+        state.skips(0).iter().for_each(|&next| flows(next as usize, at));
+        let (State::Call { callee, next } | State::Count { callee, next, .. }) = *state else {
+            continue;
+        };
+        let end = match callee {
+            Callee::Rule(rule) => {
+                flows(rule_first + rule as usize, at);
+                network.rules[rule as usize].1 as usize
+            }
+            Callee::Terminal(id) => {
+                bytes[at] = firsts[id as usize];
+                terminal_end + id as usize
+            }
+        };
+        flows(next as usize, end);
+        if matches!(state, State::Count { .. }) {
+            flows(at, end);
+        }
+    }
+    let mut pending: Vec<_> = (0..bytes.len()).filter(|&node| !bytes[node].is_empty()).collect();
+    while let Some(from) = pending.pop() {
+        let mut link = first_edge[from];
+        while let Some(&(to, next)) = edges.get(link) {
+            let grown = bytes[to] | bytes[from];
+            if std::mem::replace(&mut bytes[to], grown) != grown {
+                pending.push(to);
+            }
+            link = next;
+        }
+    }
+    bytes.split_off(terminal_end)
+}

@@ -1,0 +1,375 @@
+//! Reads Lark, with the extensions of llguidance.
+
+mod common;
+mod directives;
+mod operators;
+
+use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+
+use self::operators::{Operator, Operators};
+use super::rules::{Expr, ExprId, Rules};
+use super::source::{Names, Source};
+use super::{Host, regex};
+use crate::automaton::text::UNBOUNDED;
+use crate::error::{CompileError, ErrorKind};
+use crate::limits::Fuel;
+
+/// Adds the grammar to `rules`, and gives its root.
+pub(crate) fn read(
+    text: &str,
+    rules: &mut Rules,
+    host: &mut dyn Host,
+    fuel: &mut Fuel,
+) -> Result<ExprId, CompileError> {
+    fuel.limits.check_source(text)?;
+    let mut reader = Reader {
+        source: Source::new(text),
+        names: Names::default(),
+        operators: Operators::default(),
+        gap: rules.declare(),
+        ignored: Vec::new(),
+        ignore_once: false,
+        in_terminal: false,
+        depth: 0,
+        rules,
+        host,
+        fuel,
+    };
+    while reader.skip_lines() {
+        if reader.source.peek() == Some('%') {
+            reader.directive()?
+        } else {
+            reader.definition()?
+        }
+        reader.skip_blanks();
+        if !matches!(reader.source.peek(), None | Some('\r' | '\n')) {
+            return Err(reader.source.expected("the end of the line"));
+        }
+    }
+    let Reader { source, names, operators, gap, ignored, ignore_once, .. } = reader;
+    let start = names.finish(rules, &source, "start")?;
+    let ignored = rules.choice(ignored);
+    let ignored = rules.repeat(ignored, 0, if ignore_once { 1 } else { UNBOUNDED });
+    rules.define(gap, ignored);
+    operators.apply(rules, &source, host, fuel)?;
+    Ok(rules.sequence([gap, start]))
+}
+
+fn is_terminal(name: &str) -> bool {
+    name.trim_start_matches('_').starts_with(|c: char| c.is_ascii_uppercase())
+}
+
+struct Reader<'s, 'a> {
+    source: Source<'s>,
+    names: Names<'s>,
+    operators: Operators,
+    /// The rule for what `%ignore` lets stand at the start, and after each terminal of a rule.
+    gap: ExprId,
+    ignored: Vec<ExprId>,
+    ignore_once: bool,
+    in_terminal: bool,
+    /// The open brackets.
+    depth: usize,
+    rules: &'a mut Rules,
+    host: &'a mut dyn Host,
+    fuel: &'a mut Fuel,
+}
+
+impl<'s> Reader<'s, '_> {
+    /// Skips spaces and comments. Line ends go too inside brackets, and before a `|`.
+    fn skip_blanks(&mut self) {
+        self.skip_rest_of_line();
+        let line_end = self.source;
+        self.skip_lines();
+        if self.depth == 0 && self.source.peek() != Some('|') {
+            self.source = line_end;
+        }
+    }
+
+    fn skip_rest_of_line(&mut self) {
+        self.source.skip_spaces();
+        while self.source.eat("\\\n") || self.source.eat("\\\r\n") {
+            self.source.skip_spaces();
+        }
+        if self.source.eat("#") || self.source.eat("//") {
+            self.source.take_while(|c| c != '\n' && c != '\r');
+        }
+    }
+
+    /// Skips to the next thing on any line, and gives whether there is one.
+    fn skip_lines(&mut self) -> bool {
+        self.skip_rest_of_line();
+        while !self.source.take_while(char::is_whitespace).is_empty() {
+            self.skip_rest_of_line();
+        }
+        self.source.peek().is_some()
+    }
+
+    fn eat(&mut self, word: &str) -> bool {
+        self.skip_blanks();
+        self.source.eat(word)
+    }
+
+    /// A name and its place.
+    fn name(&mut self) -> Result<(&'s str, usize), CompileError> {
+        self.skip_blanks();
+        let at = self.source.at;
+        if !self.source.peek().is_some_and(|c| c.is_ascii_alphabetic() || c == '_') {
+            return Err(self.source.expected("a name"));
+        }
+        let mut name =
+            self.source.take_while(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+        if let Some(before_arrow) =
+            name.strip_suffix('-').filter(|_| self.source.peek() == Some('>'))
+        {
+            name = before_arrow;
+            self.source.at -= 1;
+        }
+        if self.source.rest().starts_with("::") {
+            return Err(self.source.unsupported(at, "a parametric rule (`::`)"));
+        }
+        let template = self.source.rest().strip_prefix('{').map(str::trim_start);
+        if template
+            .is_some_and(|inside| !inside.starts_with(|c: char| c.is_ascii_digit() || c == ','))
+        {
+            return Err(self.source.unsupported(at, "a template"));
+        }
+        Ok((name, at))
+    }
+
+    fn definition(&mut self) -> Result<(), CompileError> {
+        // These marks and a priority shape the parse tree, and leave the language alone.
+        self.source.take_while(|c| c == '?' || c == '!');
+        let (name, at) = self.name()?;
+        if self.eat(".") {
+            self.source.take_while(|c| c.is_ascii_digit() || c == '-' || c == '+');
+        }
+        let lazy_suffix = if self.eat("[") { self.attributes()? } else { None };
+        self.skip_blanks();
+        self.source.expect(":")?;
+        self.in_terminal = is_terminal(name) || lazy_suffix.is_some();
+        let mut body = self.choice()?;
+        if let Some(suffix) = lazy_suffix {
+            let whole = self.rules.sequence([body, suffix]);
+            body = self.operators.add(self.rules, Operator::Shortest(whole), at);
+            self.in_terminal = is_terminal(name);
+            body = self.with_gap(body);
+        }
+        self.names.define(self.rules, &self.source, (name, at), body)
+    }
+
+    /// Reads the rest of `[capture, suffix="x"]`. Gives the suffix if the rule is lazy.
+    fn attributes(&mut self) -> Result<Option<ExprId>, CompileError> {
+        let mut suffix = None;
+        self.in_terminal = true;
+        loop {
+            let (name, at) = self.name()?;
+            match name {
+                "lazy" => suffix = suffix.or(Some(ExprId::EMPTY)),
+                "suffix" if self.eat("=") => suffix = Some(self.atom()?),
+                "capture" | "stop_capture" if self.eat("=") => _ = self.atom()?,
+                "capture" => {}
+                _ => return Err(self.source.unsupported(at, &format!("the attribute `{name}`"))),
+            }
+            if !self.eat(",") {
+                return self.source.expect("]").map(|()| suffix);
+            }
+        }
+    }
+
+    fn with_gap(&mut self, terminal: ExprId) -> ExprId {
+        if self.in_terminal { terminal } else { self.rules.sequence([terminal, self.gap]) }
+    }
+
+    fn choice(&mut self) -> Result<ExprId, CompileError> {
+        let mut options = Vec::new();
+        while options.is_empty() || self.eat("|") {
+            let mut option = self.sequence()?;
+            while self.eat("&") {
+                let at = self.source.at - 1;
+                self.only_in_terminal(at, "`&`")?;
+                let operator = Operator::And(option, self.sequence()?);
+                option = self.operators.add(self.rules, operator, at);
+            }
+            if self.eat("->") {
+                self.name()?;
+            }
+            options.push(option);
+        }
+        Ok(self.join(options))
+    }
+
+    /// A choice in which the options that are single terminals share one gap, and so can be one
+    /// terminal themselves.
+    fn join(&mut self, mut options: Vec<ExprId>) -> ExprId {
+        let mut terminals = Vec::new();
+        options.retain(|&option| match self.rules[option] {
+            Expr::Sequence(ref parts) if parts.len() == 2 && parts[1] == self.gap => {
+                terminals.push(parts[0]);
+                false
+            }
+            _ => true,
+        });
+        let terminals = self.rules.choice(terminals);
+        options.push(self.rules.sequence([terminals, self.gap]));
+        self.rules.choice(options)
+    }
+
+    fn sequence(&mut self) -> Result<ExprId, CompileError> {
+        let mut parts = Vec::new();
+        loop {
+            self.skip_blanks();
+            let is_at_end =
+                matches!(self.source.peek(), None | Some('\r' | '\n' | '|' | '&' | ')' | ']'));
+            if is_at_end || self.source.rest().starts_with("->") {
+                return Ok(self.rules.sequence(parts));
+            }
+            let at = self.source.at;
+            let negated = self.source.eat("~");
+            let mut part = self.atom()?;
+            if negated {
+                self.only_in_terminal(at, "`~`")?;
+                part = self.operators.add(self.rules, Operator::Not(part), at);
+            }
+            while let Some((min, max)) = self.repeat()? {
+                part = self.rules.repeat(part, min, max);
+            }
+            parts.push(part);
+        }
+    }
+
+    fn repeat(&mut self) -> Result<Option<(u32, u32)>, CompileError> {
+        self.fuel.spend(20)?;
+        self.skip_blanks();
+        let mut ahead = self.source;
+        if ahead.eat("~")
+            && let Some(min) = ahead.number()?
+        {
+            let max = if ahead.eat("..") { ahead.number()? } else { Some(min) };
+            let bounds =
+                ahead.bounds(self.source.at, min, max.ok_or_else(|| ahead.expected("a count"))?);
+            self.source = ahead;
+            return bounds.map(Some);
+        }
+        self.source.repeat()
+    }
+
+    fn atom(&mut self) -> Result<ExprId, CompileError> {
+        self.skip_blanks();
+        let (close, min) = match self.source.peek() {
+            Some('(') => (")", 1),
+            Some('[') => ("]", 0),
+            _ => return self.leaf(),
+        };
+        self.depth += 1;
+        self.fuel
+            .limits
+            .check_depth(self.depth)
+            .map_err(|error| self.source.locate(self.source.at, error))?;
+        self.source.take();
+        let group = self.choice()?;
+        self.source.expect(close)?;
+        self.depth -= 1;
+        Ok(self.rules.repeat(group, min, 1))
+    }
+
+    #[inline(never)]
+    fn leaf(&mut self) -> Result<ExprId, CompileError> {
+        let at = self.source.at;
+        let terminal = match self.source.peek() {
+            Some('"') => self.string_or_range()?,
+            Some('/') => self.regex()?,
+            Some('<') => {
+                self.only_in_rule(at, "a token")?;
+                self.rules.tokens(self.source.tokens(self.host, false)?)
+            }
+            Some('%') => self.inline_directive()?,
+            Some('@') => {
+                return Err(self.source.unsupported(at, "a reference to another grammar (`@`)"));
+            }
+            Some(c) if c.is_ascii_alphabetic() || c == '_' => {
+                let (name, _) = self.name()?;
+                let rule = self.names.rule(self.rules, name, at);
+                if !is_terminal(name) {
+                    return self.only_in_rule(at, &format!("the rule `{name}`")).map(|()| rule);
+                }
+                rule
+            }
+            _ => return Err(self.source.expected("a string, a regex, a token, a name or a group")),
+        };
+        Ok(self.with_gap(terminal))
+    }
+
+    fn string_or_range(&mut self) -> Result<ExprId, CompileError> {
+        let at = self.source.at;
+        let text = self.source.string()?;
+        let mut ahead = self.source;
+        if ahead.take_while(|c| c.is_ascii_alphanumeric() || c == '_') == "i" {
+            self.source = ahead;
+            return Ok(self.rules.caseless(&text));
+        }
+        if !self.eat("..") {
+            return Ok(self.rules.literal(&text));
+        }
+        self.skip_blanks();
+        if self.source.peek() != Some('"') {
+            return Err(self.source.expected("a string"));
+        }
+        let (Ok(low), Ok(high)) = (text.parse::<char>(), self.source.string()?.parse::<char>())
+        else {
+            return Err(self.source.error(
+                at,
+                ErrorKind::Invalid,
+                "each end of a range is one character",
+            ));
+        };
+        self.source.bounds(at, low.into(), high.into())?;
+        Ok(self.rules.class(&ClassUnicode::new([ClassUnicodeRange::new(low, high)])))
+    }
+
+    fn regex(&mut self) -> Result<ExprId, CompileError> {
+        self.source.take();
+        let (at, rest) = (self.source.at, self.source.rest());
+        while !self.source.eat("/") {
+            self.source.eat("\\");
+            if self.source.take().is_none() {
+                return Err(self.source.error(
+                    at - 1,
+                    ErrorKind::Syntax,
+                    "the regex is not closed",
+                ));
+            }
+        }
+        let pattern = &rest[..self.source.at - at - 1];
+        let flags = self.source.take_while(|c| "imslux".contains(c));
+        let hir = regex::parse(pattern, flags, self.fuel)
+            .map_err(|error| self.source.locate(at, error))?;
+        let id = regex::add(&hir, self.rules);
+        let id = id.ok_or_else(|| self.source.unsupported(at, "an assertion inside a terminal"))?;
+        Ok(if regex::ends_lazily(&hir) {
+            self.operators.add(self.rules, Operator::Shortest(id), at)
+        } else {
+            id
+        })
+    }
+
+    fn only_in_rule(&self, at: usize, what: &str) -> Result<(), CompileError> {
+        if self.in_terminal {
+            return Err(self.source.error(
+                at,
+                ErrorKind::Invalid,
+                format!("a terminal cannot hold {what}"),
+            ));
+        }
+        Ok(())
+    }
+
+    fn only_in_terminal(&self, at: usize, what: &str) -> Result<(), CompileError> {
+        if !self.in_terminal {
+            let error =
+                self.source.error(at, ErrorKind::Invalid, format!("a rule cannot hold {what}"));
+            return Err(error.with_remedy("move it to a terminal, whose name is in upper case"));
+        }
+        Ok(())
+    }
+}

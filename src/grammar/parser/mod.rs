@@ -1,0 +1,261 @@
+//! The machine that runs any context-free grammar.
+//!
+//! A cursor is the set of terminals that are being read, each a *thread* with the frame that it
+//! returns to, and the frame of those that have just ended. A terminal ends wherever it can, so no
+//! reading is lost to greedy lexing.
+
+mod cursor;
+mod parts;
+mod threads;
+
+use std::sync::Arc;
+
+use self::cursor::{Cursor, Mark, Place, Store, Thread, Threads};
+use self::parts::Border;
+use self::threads::{text, text_start};
+use super::Host;
+use super::analysis::{Groups, follow_sets};
+use super::chart::Tables;
+use super::network::{Network, Terminal};
+use super::rules::{ExprId, Rules};
+use crate::automaton::dfa::{Dfa, StateId};
+use crate::automaton::scanner::Scanner;
+use crate::byte_set::ByteSet;
+use crate::error::{CompileError, MatchError};
+use crate::limits::Fuel;
+use crate::mask::machine::{Lexeme, Machine, Part};
+
+/// A step with more threads than this counts them as work. A mask takes many steps with few.
+const FREE_THREADS: usize = 16;
+
+/// A grammar whose terminals may be machines of the type `M`. They all share one store.
+pub(crate) struct Parser<M> {
+    tables: Tables,
+    borders: Vec<Border>,
+    machines: Vec<Arc<M>>,
+    has_tokens: bool,
+}
+
+/// The first bytes of the characters that lead on from `state`.
+fn first_bytes(dfa: &Dfa, state: StateId) -> ByteSet {
+    let ascii = dfa.live_ascii(state);
+    let mut bytes: ByteSet = (0..0x80).filter(|byte| ascii >> byte & 1 == 1).collect();
+    if dfa.classes_in(0x80, char::MAX.into()).any(|class| dfa.next(state, class) != Dfa::DEAD) {
+        bytes |= (0xc2..0xf5).collect();
+    }
+    bytes
+}
+
+impl<M: Machine> Parser<M> {
+    /// `machines` are those that [`Rules::machine`] refers to.
+    pub fn new(
+        rules: &Rules,
+        root: ExprId,
+        machines: Vec<Arc<M>>,
+        host: &dyn Host,
+        fuel: &mut Fuel,
+    ) -> Result<Self, CompileError> {
+        let network = Network::new(rules, root, host, fuel)?;
+        let mut store = M::Store::default();
+        let firsts = network.terminals.iter().map(|terminal| match terminal {
+            Terminal::Text(language) => first_bytes(&language.dfa, language.dfa.start()),
+            Terminal::Words(words) => words.next_bytes(words.start()),
+            Terminal::Tokens(_) => ByteSet::EMPTY,
+            &Terminal::Machine(index) => {
+                let start = machines[index as usize].start(&mut store);
+                machines[index as usize].next_bytes(&mut store, start)
+            }
+        });
+        let firsts: Vec<_> = firsts.collect();
+        let follows = network.terminals.iter().zip(follow_sets(&network, &firsts));
+        Ok(Self {
+            borders: follows.map(|(terminal, follow)| Border::new(terminal, follow)).collect(),
+            has_tokens: network
+                .terminals
+                .iter()
+                .any(|terminal| matches!(terminal, Terminal::Tokens(_))),
+            tables: Tables {
+                groups: Groups::new(&network),
+                network,
+                firsts,
+                step_work: fuel.limits.step_work,
+            },
+            machines,
+        })
+    }
+}
+
+impl<M: Machine> Machine for Parser<M> {
+    type Store = Store<M>;
+    type Cursor = Cursor<M::Cursor>;
+    type Mark = Mark<M::Mark>;
+
+    fn start(&self, store: &mut Self::Store) -> Self::Cursor {
+        Cursor::after(store.chart.first_frame(&self.tables))
+    }
+
+    #[inline]
+    fn mark(store: &Self::Store) -> Self::Mark {
+        Mark {
+            chart: store.chart.mark(),
+            threads: store.threads.len() as u32,
+            machines: M::mark(&store.machines),
+        }
+    }
+
+    #[inline]
+    fn release(store: &mut Self::Store, mark: Self::Mark) {
+        store.chart.release(mark.chart);
+        store.threads.truncate(mark.threads as usize);
+        M::release(&mut store.machines, mark.machines);
+    }
+
+    fn step(&self, store: &mut Self::Store, at: Self::Cursor, byte: u8) -> Option<Self::Cursor> {
+        let mut next = Cursor { unsure: at.unsure, ways: at.ways, ..Cursor::NOWHERE };
+        let mut starts = 0..0;
+        if let Some(frame) = at.ended {
+            let expansion = store.chart.expansion(&self.tables, frame)?;
+            if expansion.bytes.contains(byte) {
+                starts = if at.words_only { expansion.words.start } else { expansion.others.start }
+                    ..expansion.words.end;
+            }
+        }
+        let threads = at.thread_count();
+        if threads + starts.len() > 1 {
+            store.chart.work += threads.saturating_sub(FREE_THREADS) as u64;
+            if store.chart.work > self.tables.step_work {
+                return None;
+            }
+            next.left_exceptions =
+                !self.machines.is_empty() && self.leaves_exceptions(store, at, byte);
+        }
+        for index in 0..threads {
+            let thread = at.thread(&store.threads, index);
+            if !at.words_only || matches!(thread.place, Place::Words(_)) {
+                self.feed(store, thread, byte, &mut next);
+            }
+        }
+        for index in starts {
+            let start = store.chart.start(index);
+            if self.tables.firsts[start.terminal as usize].contains(byte)
+                && let Some(thread) = self.begin(store, start)
+            {
+                self.feed(store, thread, byte, &mut next);
+            }
+        }
+        match next.thread_count() {
+            0 => _ = next.ended?,
+            1 => {}
+            _ => self.join_threads(store, &mut next),
+        }
+        Some(next)
+    }
+
+    fn step_token(
+        &self,
+        store: &mut Self::Store,
+        at: Self::Cursor,
+        token: u32,
+        text: Option<&[u8]>,
+    ) -> Option<Self::Cursor> {
+        let mut next =
+            text.and_then(|text| text.iter().try_fold(at, |at, &byte| self.step(store, at, byte)));
+        self.named(store, at, |store, set, then| {
+            if set.contains(token) {
+                self.add_ended(store, next.get_or_insert(Cursor::NOWHERE), then);
+            }
+        });
+        next
+    }
+
+    fn named_tokens(&self, store: &mut Self::Store, at: Self::Cursor, row: &mut [u32]) {
+        self.named(store, at, |_, set, _| set.add_to(row));
+    }
+
+    fn names_tokens(&self, store: &mut Self::Store, at: Self::Cursor) -> bool {
+        let mut found = false;
+        self.named(store, at, |_, _, _| found = true);
+        found
+    }
+
+    #[inline]
+    fn can_end(&self, store: &mut Self::Store, at: Self::Cursor) -> bool {
+        let expansion = at.ended.and_then(|frame| store.chart.expansion(&self.tables, frame));
+        expansion.is_some_and(|expansion| expansion.can_end)
+    }
+
+    fn next_bytes(&self, store: &mut Self::Store, at: Self::Cursor) -> ByteSet {
+        let expansion = at.ended.and_then(|frame| store.chart.expansion(&self.tables, frame));
+        let mut bytes = expansion.map_or(ByteSet::EMPTY, |expansion| expansion.bytes);
+        for index in 0..at.thread_count() {
+            let thread = at.thread(&store.threads, index);
+            bytes |= match (self.terminal(thread.terminal), thread.place) {
+                (Terminal::Words(words), Place::Words(at)) => words.next_bytes(at),
+                (Terminal::Text(language), Place::Text(at)) => text(language).next_bytes(at),
+                _ => self.machine(thread).map_or(ByteSet::EMPTY, |(machine, at)| {
+                    machine.next_bytes(&mut store.machines, at)
+                }),
+            };
+        }
+        bytes
+    }
+
+    fn parts<'a>(
+        &'a self,
+        store: &mut Self::Store,
+        at: Self::Cursor,
+        out: &mut Vec<Part<'a, Self::Cursor>>,
+    ) {
+        self.push_parts(store, at, out);
+    }
+
+    #[inline]
+    fn leave(&self, store: &mut Self::Store, exit: Self::Cursor) -> Option<Self::Cursor> {
+        let Threads::One(thread) = exit.threads else { return Some(exit) };
+        let (machine, at) = self.machine(thread)?;
+        let at = machine.leave(&mut store.machines, at)?;
+        Some(Cursor {
+            ways: exit.ways,
+            unsure: machine.is_unsure(&store.machines, at),
+            ended: machine.can_end(&mut store.machines, at).then_some(thread.then),
+            ..Cursor::inside(Thread { place: Place::Machine(at), ..thread })
+        })
+    }
+
+    #[inline]
+    fn is_unsure(&self, _: &Self::Store, at: Self::Cursor) -> bool {
+        at.unsure
+    }
+
+    fn exception_bytes(&self, store: &mut Self::Store, at: Self::Cursor) -> Option<ByteSet> {
+        let each = (0..at.thread_count()).filter_map(|index| {
+            let (machine, at) = self.machine(at.thread(&store.threads, index))?;
+            machine.exception_bytes(&mut store.machines, at)
+        });
+        each.reduce(|a, b| a | b).filter(|_| !at.left_exceptions)
+    }
+
+    fn take_error(&self, store: &mut Self::Store) -> Result<(), MatchError> {
+        let limit = self.tables.step_work;
+        let work = std::mem::take(&mut store.chart.work);
+        // The store holds the error, so any one of the machines reports it.
+        self.machines.first().map_or(Ok(()), |machine| machine.take_error(&mut store.machines))?;
+        if work > limit { Err(MatchError::StepWork { limit }) } else { Ok(()) }
+    }
+
+    fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)> {
+        let own = self.tables.network.terminals.iter().zip(&self.borders).filter_map(
+            |(terminal, border)| {
+                let Terminal::Text(language) = terminal else { return None };
+                Some((Lexeme::Text(text(language), text_start(language)), border.follow))
+            },
+        );
+        own.chain(self.machines.iter().flat_map(|machine| machine.lexemes())).collect()
+    }
+
+    fn memory_bytes(&self) -> usize {
+        let machines: usize = self.machines.iter().map(|machine| machine.memory_bytes()).sum();
+        let Tables { network, groups, .. } = &self.tables;
+        network.memory_bytes() + groups.memory_bytes() + 2 * size_of_val(&*self.borders) + machines
+    }
+}

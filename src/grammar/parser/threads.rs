@@ -1,0 +1,165 @@
+//! What becomes of one thread, for each kind of terminal.
+
+use super::Parser;
+use super::cursor::{Cursor, Place, Store, Thread, Threads};
+use crate::automaton::language::Language;
+use crate::automaton::scanner::Scanner;
+use crate::automaton::spelling::Spelling;
+use crate::automaton::text::{Text, TextState};
+use crate::grammar::chart::{FrameId, Start};
+use crate::grammar::network::{Terminal, TerminalId};
+use crate::grammar::tokens::TokenSet;
+use crate::mask::machine::Machine;
+
+pub(super) fn text(language: &Language) -> Text<'_> {
+    Text { dfa: &language.dfa, spelling: Spelling::Raw }
+}
+
+/// The place before a terminal's first character, which is due even if its language can do without.
+pub(super) fn text_start(language: &Language) -> TextState {
+    TextState::new(language.dfa.start(), language.min.max(1), language.max)
+}
+
+impl<M: Machine> Parser<M> {
+    #[inline]
+    pub(super) fn terminal(&self, id: TerminalId) -> &Terminal {
+        &self.tables.network.terminals[id as usize]
+    }
+
+    /// The machine that a thread is in, and its cursor there.
+    #[inline]
+    pub(super) fn machine(&self, thread: Thread<M::Cursor>) -> Option<(&M, M::Cursor)> {
+        match (self.terminal(thread.terminal), thread.place) {
+            (&Terminal::Machine(index), Place::Machine(at)) => {
+                Some((&self.machines[index as usize], at))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn begin(
+        &self,
+        store: &mut Store<M>,
+        Start { terminal, then }: Start,
+    ) -> Option<Thread<M::Cursor>> {
+        let place = match self.terminal(terminal) {
+            Terminal::Text(language) => Place::Text(text_start(language)),
+            Terminal::Words(words) => Place::Words(words.start()),
+            &Terminal::Machine(index) => {
+                Place::Machine(self.machines[index as usize].start(&mut store.machines))
+            }
+            Terminal::Tokens(_) => return None,
+        };
+        Some(Thread { terminal, then, place })
+    }
+
+    /// Adds to `next` what becomes of `thread` on `byte`.
+    #[inline(always)]
+    pub(super) fn feed(
+        &self,
+        store: &mut Store<M>,
+        thread: Thread<M::Cursor>,
+        byte: u8,
+        next: &mut Cursor<M::Cursor>,
+    ) {
+        let (place, ends) = match (self.terminal(thread.terminal), thread.place) {
+            (Terminal::Text(language), Place::Text(at)) => {
+                let Some(at) = text(language).step(at, byte) else { return };
+                let ends = text(language).is_final(at);
+                let goes_on = !ends || at.max > 0 && language.dfa.can_finish(at.state, 1, at.max);
+                (goes_on.then_some(Place::Text(at)), ends)
+            }
+            (Terminal::Words(words), Place::Words(at)) => {
+                let (at, ends) = words.step(at, byte);
+                (at.map(Place::Words), ends)
+            }
+            _ => {
+                let Some((machine, at)) = self.machine(thread) else { return };
+                let Some(at) = machine.step(&mut store.machines, at, byte) else { return };
+                next.unsure |= machine.is_unsure(&store.machines, at);
+                (Some(Place::Machine(at)), machine.can_end(&mut store.machines, at))
+            }
+        };
+        if let Some(place) = place {
+            next.push(&mut store.threads, Thread { place, ..thread });
+        }
+        if ends {
+            self.add_ended(store, next, thread.then);
+        }
+    }
+
+    #[inline]
+    pub(super) fn add_ended(
+        &self,
+        store: &mut Store<M>,
+        next: &mut Cursor<M::Cursor>,
+        frame: FrameId,
+    ) {
+        next.ended =
+            Some(next.ended.map_or(frame, |other| store.chart.union(&self.tables, other, frame)));
+    }
+
+    /// Joins the newest threads, which are those of `at`, wherever they differ only in their frames.
+    #[inline(never)]
+    pub(super) fn join_threads(&self, store: &mut Store<M>, at: &mut Cursor<M::Cursor>) {
+        let Threads::Stored(start, _) = at.threads else { return };
+        let Store { chart, threads, .. } = store;
+        threads[start as usize..].sort_by_key(|thread| thread.key().map(|key| (key.0, key.1)));
+        let mut last = start as usize;
+        for index in last + 1..threads.len() {
+            let thread = threads[index];
+            if thread.key().is_some() && thread.key() == threads[last].key() {
+                threads[last].then = chart.union(&self.tables, threads[last].then, thread.then);
+            } else {
+                last += 1;
+                threads[last] = thread;
+            }
+        }
+        threads.truncate(last + 1);
+        at.threads = Threads::Stored(start, threads.len() as u32);
+        if let Some(only) = threads.pop_if(|_| last == start as usize) {
+            at.threads = Threads::One(only);
+        }
+    }
+
+    /// Whether `byte` takes one of the machines at `at` from a lexeme with exceptions to outside it.
+    pub(super) fn leaves_exceptions(
+        &self,
+        store: &mut Store<M>,
+        at: Cursor<M::Cursor>,
+        byte: u8,
+    ) -> bool {
+        (0..at.thread_count()).any(|index| {
+            let Some((machine, at)) = self.machine(at.thread(&store.threads, index)) else {
+                return false;
+            };
+            let store = &mut store.machines;
+            machine.exception_bytes(store, at).is_some_and(|bytes| bytes.contains(byte))
+                && machine
+                    .step(store, at, byte)
+                    .and_then(|at| machine.exception_bytes(store, at))
+                    .is_none()
+        })
+    }
+
+    /// Calls `each` with the token terminals that may come next.
+    pub(super) fn named(
+        &self,
+        store: &mut Store<M>,
+        at: Cursor<M::Cursor>,
+        mut each: impl FnMut(&mut Store<M>, &TokenSet, FrameId),
+    ) {
+        let ended = at.ended.filter(|_| self.has_tokens);
+        let Some(expansion) = ended.and_then(|frame| store.chart.expansion(&self.tables, frame))
+        else {
+            return;
+        };
+        for index in expansion.others.clone() {
+            let Start { terminal, then } = store.chart.start(index);
+            if let Terminal::Tokens(set) = self.terminal(terminal) {
+                each(store, set, then);
+            }
+        }
+    }
+}
