@@ -15,7 +15,7 @@ static LANES: [[i16; 8]; 256] = {
     let mut lanes = [[0; 8]; 256];
     let mut index = 0;
     while index < 256 * 8 {
-        lanes[index / 8][index % 8] = -((index / 8 >> (index % 8) & 1) as i16);
+        lanes[index / 8][index % 8] = -(((index / 8) >> (index % 8) & 1) as i16);
         index += 1;
     }
     lanes
