@@ -1,0 +1,170 @@
+//! The commands and their options.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use maskwright::{JsonOptions, KeyOrder, Profile};
+
+const EXAMPLES: &str = "\
+Examples:
+  maskwright check grammars/weather-tool.json --profile openai
+  maskwright sample grammars/invoice.json -n 5
+  maskwright trace grammars/weather-tool.json --text '{\"city\": 42}'
+  maskwright mask grammars/weather-tool.json --prefix '{\"unit\": \"'
+  maskwright bench grammars --html report.html
+
+The exit status is 0, 1 for \"invalid\" or \"refused\", and 2 for a wrong call.";
+
+/// Compiles JSON Schema, tools, regexes and grammars into token masks for constrained decoding.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile FILE, and list every fault with its place and its remedy
+    Check(Input),
+    /// Decode documents under the masks with a stand-in for a model, and report the latency
+    Sample(Sample),
+    /// Follow a text token by token, and say what was expected where it is refused
+    Trace(Trace),
+    /// List the tokens that may come after a prefix
+    Mask(Mask),
+    /// Measure latency and correctness over a case file, a folder, or one schema or grammar
+    Bench(Bench),
+}
+
+#[derive(Args)]
+pub struct Sample {
+    /// How many documents to decode
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 3)]
+    pub count: usize,
+    /// The same seed gives the same documents
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    pub seed: u64,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Args)]
+pub struct Trace {
+    /// The whole output to follow
+    #[arg(long, allow_hyphen_values = true)]
+    pub text: String,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Args)]
+pub struct Mask {
+    /// The output so far
+    #[arg(long, value_name = "TEXT", default_value = "", allow_hyphen_values = true)]
+    pub prefix: String,
+    /// List every token, not only the first 50
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// Also write the report to PATH, as one self-contained page with plots
+    #[arg(long, value_name = "PATH")]
+    pub html: Option<PathBuf>,
+    /// How many texts to draw for a case that has none
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    pub draw: usize,
+    /// The seed for drawn texts
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    pub seed: u64,
+    /// Build each grammar's slow masks before its first mask
+    #[arg(long)]
+    pub prepare: bool,
+    /// Also decode N sequences at once, and give masking's share of a decode step
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=16384))]
+    pub batch: Option<u32>,
+    /// How long the model takes for one decode step [default: 20]
+    #[arg(long, value_name = "MS", value_parser = positive)]
+    pub step_ms: Option<f64>,
+    /// The threads for --batch and --prepare [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZero<u16>>,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+/// What every command takes.
+#[derive(Args)]
+pub struct Input {
+    /// A JSON schema, bare or in a tool or a request, or a .gbnf, .lark or .regex file;
+    /// - is standard input
+    pub file: PathBuf,
+    /// The language of FILE [default: by its extension, else json]
+    #[arg(long, value_enum)]
+    pub syntax: Option<Syntax>,
+    /// A tokenizer.json, GGUF, tiktoken, Tekken or SentencePiece file, or a model folder
+    /// [default: o200k, built in]
+    #[arg(long, value_name = "PATH")]
+    pub vocab: Option<PathBuf>,
+    /// Write the result as JSON, for programs
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten, next_help_heading = "JSON Schema")]
+    pub schema: SchemaOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Syntax {
+    Json,
+    #[value(skip)]
+    Regex,
+    #[value(skip)]
+    Gbnf,
+    #[value(skip)]
+    Lark,
+}
+
+#[derive(Args)]
+pub struct SchemaOptions {
+    /// Refuse a schema that breaks the rules of this provider or protocol
+    #[arg(long, value_parser = PossibleValuesParser::new(Profile::ALL.map(Profile::name))
+        .try_map(|name| name.parse::<Profile>()))]
+    pub profile: Option<Profile>,
+    /// Whether required keys must come in their declared order [default: ordered]
+    #[arg(long, value_name = "ORDER", value_parser = PossibleValuesParser::new(["ordered", "any"])
+        .map(|name| if name == "any" { KeyOrder::Any } else { KeyOrder::Ordered }))]
+    pub key_order: Option<KeyOrder>,
+    /// The most bytes of white space in one gap
+    #[arg(long, value_name = "N", default_value_t = JsonOptions::default().max_whitespace)]
+    pub max_whitespace: u32,
+    /// Offer only the keys that an object declares
+    #[arg(long)]
+    pub no_extra_keys: bool,
+    /// Leave out, with a warning, each constraint that cannot be enforced
+    #[arg(long)]
+    pub relax: bool,
+}
+
+impl SchemaOptions {
+    pub fn to_library(&self) -> JsonOptions {
+        JsonOptions {
+            key_order: self.key_order.unwrap_or_default(),
+            max_whitespace: self.max_whitespace,
+            extra_keys: !self.no_extra_keys,
+            profile: self.profile,
+            relax: self.relax,
+            ..JsonOptions::default()
+        }
+    }
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse::<f64>().ok().filter(|number| number.is_finite() && *number > 0.0);
+    number.ok_or("expected a number above 0")
+}

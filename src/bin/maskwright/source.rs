@@ -1,0 +1,125 @@
+//! Reads a constraint from a file, and hands it to the compiler for its language.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use clap::ValueEnum;
+use maskwright::{CompileError, Compiler, Diagnostic, ErrorKind, Grammar, JsonOptions};
+
+use crate::args::{Input, Syntax};
+use crate::diagnostics;
+use crate::failure::Failure;
+
+/// The library has its own, lower limit on one constraint. This one stops an endless input.
+const MOST_BYTES: u64 = 1 << 30;
+
+#[derive(Clone)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+    pub syntax: Syntax,
+}
+
+pub struct Refusal {
+    pub kind: ErrorKind,
+    pub faults: Vec<Diagnostic>,
+}
+
+impl Source {
+    pub fn read(input: &Input) -> Result<Self, Failure> {
+        Self::decode(&input.file, &read(&input.file)?, input.syntax)
+    }
+
+    pub fn decode(path: &Path, bytes: &[u8], syntax: Option<Syntax>) -> Result<Self, Failure> {
+        let name =
+            if is_standard_input(path) { "<stdin>".into() } else { path.display().to_string() };
+        let (text, encoding, is_broken) = encoding_rs::UTF_8.decode(bytes);
+        if is_broken {
+            let line = text.split('\u{fffd}').next().unwrap_or("").split('\n').count();
+            let message = format!("{name}: line {line} is not valid {}", encoding.name());
+            return Err(Failure::Invalid(message));
+        }
+        let syntax = syntax.or(syntax_of(path)).unwrap_or(Syntax::Json);
+        let mut text = text.replace("\r\n", "\n");
+        if syntax == Syntax::Regex {
+            text.truncate(text.trim_end_matches('\n').len());
+        }
+        Ok(Self { name, text, syntax })
+    }
+
+    pub fn compile(
+        &self,
+        compiler: &Compiler,
+        options: &JsonOptions,
+    ) -> Result<Grammar, CompileError> {
+        compiler.json_schema(&self.text, options)
+    }
+
+    /// Whether every output is one JSON document.
+    pub fn gives_json(&self) -> bool {
+        self.syntax == Syntax::Json
+    }
+
+    /// Whether the constraint can name special tokens, so that its compile needs the vocabulary.
+    pub fn can_name_tokens(&self) -> bool {
+        matches!(self.syntax, Syntax::Gbnf | Syntax::Lark)
+    }
+
+    /// Turns what a compile gave into a command's outcome, and shows the warnings.
+    pub fn admit(
+        &self,
+        compiled: Result<Grammar, CompileError>,
+        input: &Input,
+    ) -> Result<Grammar, Failure> {
+        let grammar = require_schema(compiled)
+            .map_err(|refusal| Failure::Refused(Box::new(self.clone()), refusal))?;
+        if !input.json {
+            warnings(&grammar).for_each(|warning| diagnostics::show_warning(self, warning));
+        }
+        Ok(grammar)
+    }
+}
+
+/// A file with no schema keyword is a legal schema, but surely the wrong file.
+pub fn require_schema(compiled: Result<Grammar, CompileError>) -> Result<Grammar, Refusal> {
+    let grammar = compiled?;
+    match grammar.warnings().iter().any(Diagnostic::is_missing_schema) {
+        true => Err(Refusal { kind: ErrorKind::Invalid, faults: grammar.warnings().to_vec() }),
+        false => Ok(grammar),
+    }
+}
+
+impl From<CompileError> for Refusal {
+    fn from(error: CompileError) -> Self {
+        Self { kind: error.kind(), faults: error.faults().to_vec() }
+    }
+}
+
+pub fn warnings(grammar: &Grammar) -> impl Iterator<Item = &Diagnostic> {
+    grammar.warnings().iter().chain(grammar.relaxed())
+}
+
+pub fn syntax_of(path: &Path) -> Option<Syntax> {
+    Syntax::from_str(path.extension()?.to_str()?, true).ok()
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+    let bytes = match is_standard_input(path) {
+        true => read_bounded(io::stdin()),
+        false => File::open(path).and_then(read_bounded),
+    };
+    bytes.map_err(|error| Failure::unreadable(path, &error))
+}
+
+pub fn read_bounded(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if reader.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
+        return Err(io::Error::other("it is longer than 1 GiB"));
+    }
+    Ok(bytes)
+}
+
+fn is_standard_input(path: &Path) -> bool {
+    path == Path::new("-")
+}
