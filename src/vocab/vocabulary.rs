@@ -9,7 +9,7 @@ use super::error::VocabularyError;
 use super::index::Index;
 use super::trie::Trie;
 
-/// The longest token, in bytes. Walks recurse once a byte, so this bounds their stack.
+/// The longest token, in bytes. The longest in use has 512.
 const MAX_TOKEN_BYTES: usize = 1024;
 /// The most ids: 8 times those of the largest vocabulary in use.
 const MAX_SIZE: usize = 1 << 21;

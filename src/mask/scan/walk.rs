@@ -15,6 +15,8 @@ use crate::vocab::trie::{NodeId, Trie};
 
 /// With more children than this, asking which bytes may come is cheaper than trying each.
 const MANY_CHILDREN: usize = 16;
+/// Recursion is faster, but a build without optimisation takes about a kilobyte of stack a byte.
+const MAX_RECURSION: u32 = 64;
 
 /// What the children of a node came to.
 #[derive(Clone, Copy)]
@@ -40,13 +42,14 @@ pub(super) struct Walk<'a, S> {
     pub follow: &'a ByteSet,
     /// The walk gives up once it has found more tokens than this.
     limit: usize,
+    depth: u32,
     pub inside: Vec<u32>,
     pub exits: Vec<NodeId>,
 }
 
 impl<'a, S: Selective> Walk<'a, S> {
     pub fn new(trie: &'a Trie, scanner: &'a S, follow: &'a ByteSet, limit: usize) -> Self {
-        Self { trie, scanner, follow, limit, inside: Vec::new(), exits: Vec::new() }
+        Self { trie, scanner, follow, limit, depth: 0, inside: Vec::new(), exits: Vec::new() }
     }
 
     #[inline]
@@ -111,13 +114,53 @@ impl<'a, S: Selective> Walk<'a, S> {
         state: &S::State,
         below: impl FnOnce(&mut Self, NodeId, &S::State) -> bool,
     ) -> bool {
-        let Some(next) = self.scanner.quick_step(state, byte) else { return false };
+        let Some(next) = self.take(child, byte, state) else { return false };
+        if self.trie.children(child).is_empty() {
+            return true;
+        }
+        if self.depth == MAX_RECURSION {
+            return self.visit_deep(child, next);
+        }
+        self.depth += 1;
+        let all_inside = below(self, child, &next);
+        self.depth -= 1;
+        all_inside
+    }
+
+    /// Steps into `child`, and collects its tokens.
+    #[inline(always)]
+    fn take(&mut self, child: NodeId, byte: u8, state: &S::State) -> Option<S::State> {
+        let next = self.scanner.quick_step(state, byte)?;
         match self.trie.tokens_at(child) {
             [] => {}
             &[token] => self.inside.push(token),
             tokens => self.inside.extend_from_slice(tokens),
         }
-        self.trie.children(child).is_empty() || below(self, child, &next)
+        Some(next)
+    }
+
+    /// [`visit`](Self::visit) with its stack on the heap.
+    #[cold]
+    fn visit_deep(&mut self, node: NodeId, state: S::State) -> bool {
+        let trie = self.trie;
+        let mut path = vec![(node, state, trie.children(node), Outcome::NO_CHILDREN)];
+        let mut all_inside = true;
+        while let Some((node, state, mut children, mut outcome)) = path.pop() {
+            let Some(child) = children.next() else {
+                all_inside = self.conclude(node, &state, outcome);
+                if let Some((.., parent)) = path.last_mut() {
+                    parent.add(all_inside, self.follow.contains(trie.label(node)));
+                }
+                continue;
+            };
+            let next = self.take(child, trie.label(child), &state);
+            if next.is_none() {
+                outcome.add(false, self.follow.contains(trie.label(child)));
+            }
+            path.push((node, state, children, outcome));
+            path.extend(next.map(|next| (child, next, trie.children(child), Outcome::NO_CHILDREN)));
+        }
+        all_inside
     }
 }
 
