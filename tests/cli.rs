@@ -42,6 +42,10 @@ fn scratch(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
 }
 
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
+}
+
 fn assert_valid_samples(schema: &Value, sample: &Run, count: usize) {
     let validator = jsonschema::options().should_validate_formats(true).build(schema).unwrap();
     assert_eq!((sample.status, sample.out.lines().count()), (0, count), "{schema}: {}", sample.err);
@@ -53,7 +57,7 @@ fn assert_valid_samples(schema: &Value, sample: &Run, count: usize) {
 #[test]
 fn every_example_compiles_cleanly_and_samples_valid_documents() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("grammars");
-    for file in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+    for file in files_in(&folder) {
         let path = file.to_str().unwrap();
         let check = run(&["check", path], "");
         assert_eq!((check.status, check.out, check.err), (0, format!("{path}: ok\n"), "".into()));
@@ -89,6 +93,23 @@ fn sampling_finishes_where_chance_would_not() {
         json!({}),
     ] {
         assert_valid_samples(&schema, &run(&["sample", "-", "-n", "5"], schema.to_string()), 5);
+    }
+}
+
+#[test]
+fn grammars_sample_what_they_take() {
+    for (syntax, grammar) in [
+        ("regex", "[a-z]+@.*needle\\d{4}\r\n"),
+        ("gbnf", "root ::= [^!]* \"the end!\""),
+        ("gbnf", "root ::= \"(\" root root root \")\" | \"<\" root root \">\" | \"~\""),
+        ("lark", "start: item (\"\\n\" item)+\nitem: WORD \"=\" /[0-9]+/\nWORD: /[a-z]+/"),
+    ] {
+        let sample = run(&["sample", "-", "--syntax", syntax, "--json", "-n", "2"], grammar).json();
+        for document in sample["documents"].as_array().expect(grammar) {
+            let text = document["text"].as_str().unwrap();
+            let trace = run(&["trace", "-", "--syntax", syntax, "--text", text], grammar);
+            assert!(trace.status == 0 && text.len() < 300, "{grammar}: {text}");
+        }
     }
 }
 
@@ -237,7 +258,7 @@ fn bench_keeps_the_four_outcomes_apart() {
         report["outcomes"],
         json!({"passes": 3, "refused": 1, "rejects_valid": 1, "accepts_invalid": 2})
     );
-    assert_eq!(report["texts"], json!({"timed": 5, "drawn": 3, "cut_short": 1}));
+    assert_eq!(report["texts"], json!({"timed": 5, "drawn": 3, "cut_short": 1, "not_drawn": []}));
     assert_eq!(
         (&report["batch"]["size"], &report["first_mask_us"]["count"]),
         (&json!(4), &json!(5))
@@ -261,9 +282,7 @@ fn bench_takes_a_folder_or_one_schema_and_names_a_broken_line() {
 fn every_vocabulary_samples_with_no_further_option() {
     let folder = PathBuf::from(std::env::var_os("MASKWRIGHT_VOCABULARIES").unwrap());
     let schema = json!({"type": "array", "minItems": 2, "prefixItems": [{"const": "城 é"}, {"type": "string"}]});
-    for file in
-        folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
-    {
+    for file in files_in(&folder) {
         let sample = run(&["sample", "-", "--vocab", file.to_str().unwrap()], schema.to_string());
         assert_valid_samples(&schema, &sample, 3);
     }

@@ -12,10 +12,13 @@ Examples:
   maskwright check grammars/weather-tool.json --profile openai
   maskwright sample grammars/invoice.json -n 5
   maskwright trace grammars/weather-tool.json --text '{\"city\": 42}'
-  maskwright mask grammars/weather-tool.json --prefix '{\"unit\": \"'
+  maskwright mask grammars/weather-tool.json --prefix '{\"c'
   maskwright bench grammars --html report.html
 
 The exit status is 0, 1 for \"invalid\" or \"refused\", and 2 for a wrong call.";
+
+const CASES: &str = "A case file, plain or gzipped, with one JSON object a line (name, schema, \
+                     accept, reject); a folder; or one schema or grammar";
 
 /// Compiles JSON Schema, tools, regexes and grammars into token masks for constrained decoding.
 #[derive(Parser)]
@@ -36,6 +39,7 @@ pub enum Command {
     /// List the tokens that may come after a prefix
     Mask(Mask),
     /// Measure latency and correctness over a case file, a folder, or one schema or grammar
+    #[command(mut_arg("file", |file| file.value_name("CASES").help(CASES)))]
     Bench(Bench),
 }
 
@@ -122,11 +126,8 @@ pub struct Input {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Syntax {
     Json,
-    #[value(skip)]
     Regex,
-    #[value(skip)]
     Gbnf,
-    #[value(skip)]
     Lark,
 }
 

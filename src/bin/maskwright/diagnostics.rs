@@ -44,25 +44,23 @@ fn show(source: &Source, level: Level<'static>, kind: Option<&str>, diagnostic: 
         title = title.id(kind);
     }
     let mut group = Group::with_title(title);
-    let origin = Origin::path(printable(&source.name));
+    let (path, mut place) = (printable(&source.name), None);
     group = match diagnostic.position {
-        None => group.element(origin),
-        Some(position) => {
-            // The snippet is only a part of the line, so the origin gives the true column.
+        None => group.element(Origin::path(path)),
+        Some(position @ Position { line, column, .. }) => {
             let (excerpt, span) = excerpt(&source.text, position);
-            let snippet = Snippet::source(excerpt).line_start(position.line);
-            group
-                .element(origin.line(position.line).char_column(position.column))
-                .element(snippet.annotation(AnnotationKind::Primary.span(span)))
+            let snippet = Snippet::source(excerpt).line_start(line);
+            // The renderer would count the column from the start of the excerpt.
+            place = (column > CONTEXT + 1).then(|| format!("{path}:{line}:{column}"));
+            let snippet = snippet.path(place.is_none().then_some(path));
+            group.element(snippet.annotation(AnnotationKind::Primary.span(span)))
         }
     };
     let pointer = diagnostic.pointer.as_ref().map(|pointer| format!("#{pointer}"));
-    for (label, text) in
-        [("tool", &diagnostic.tool), ("at", &pointer), ("help", &diagnostic.remedy)]
-    {
-        group = group.elements(
-            text.as_deref().map(|text| Level::NOTE.with_name(label).message(clean(text))),
-        );
+    let Diagnostic { tool, remedy, .. } = diagnostic;
+    for (label, text) in [("in", &place), ("tool", tool), ("at", &pointer), ("help", remedy)] {
+        let message = |text| Level::NOTE.with_name(label).message(clean(text));
+        group = group.elements(text.as_deref().map(message));
     }
     note(format_args!("{}\n", Renderer::styled().render(&[group])));
 }

@@ -53,7 +53,12 @@ impl Source {
         compiler: &Compiler,
         options: &JsonOptions,
     ) -> Result<Grammar, CompileError> {
-        compiler.json_schema(&self.text, options)
+        match self.syntax {
+            Syntax::Json => compiler.json_schema(&self.text, options),
+            Syntax::Regex => compiler.regex(&self.text),
+            Syntax::Gbnf => compiler.gbnf(&self.text),
+            Syntax::Lark => compiler.lark(&self.text),
+        }
     }
 
     /// Whether every output is one JSON document.

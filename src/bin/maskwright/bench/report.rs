@@ -59,6 +59,8 @@ struct TextCounts {
     timed: usize,
     drawn: usize,
     cut_short: usize,
+    /// The cases for which no text could be drawn.
+    not_drawn: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -142,6 +144,11 @@ impl Report {
                     .map(|case| case.outputs.len())
                     .sum(),
                 cut_short: timing.cut_short,
+                not_drawn: cases
+                    .iter()
+                    .filter(|case| case.is_drawn && case.outputs.is_empty())
+                    .map(|case| case.source.name.clone())
+                    .collect(),
             },
             first_mask_us: first_masks.summary(),
             per_token_us: tokens.summary(),
@@ -170,6 +177,10 @@ impl Report {
         let mut timed = format!("{} timed, {} of them drawn", texts.timed, texts.drawn);
         if texts.cut_short > 0 {
             timed += &format!("; {} only up to a key out of its declared order", texts.cut_short);
+        }
+        if !texts.not_drawn.is_empty() {
+            timed +=
+                &format!("; none could be drawn for {}", counted(texts.not_drawn.len(), "case"));
         }
         let hit_rate = percent(cache.hits as f64 / cache.lookups.max(1) as f64);
         let mut facts = vec![

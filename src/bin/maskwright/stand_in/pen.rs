@@ -25,6 +25,8 @@ pub struct Pen<'a> {
     liking: Option<u64>,
     tokens: Vec<u32>,
     text: Vec<u8>,
+    /// Where the last whole word ends.
+    word_end: Option<usize>,
     cursor: JsonCursor,
 }
 
@@ -48,6 +50,7 @@ impl<'a> Pen<'a> {
             random,
             tokens: Vec::new(),
             text: Vec::new(),
+            word_end: None,
             cursor: JsonCursor::default(),
         };
         written.iter().for_each(|&token| pen.note(token));
@@ -114,9 +117,12 @@ impl<'a> Pen<'a> {
             _ => !self.is_late() || self.random.bool(),
         };
         let gap = if self.text.last().is_some_and(u8::is_ascii_alphabetic) { " " } else { "" };
-        Ok(takes_words
-            && wants_word
-            && self.write_first([format!("{gap}{}", Phrases::word(&mut random))])?)
+        let word = format!("{gap}{}", Phrases::word(&mut random));
+        let is_written = takes_words && wants_word && self.write_first([word])?;
+        if is_written {
+            self.word_end = Some(self.text.len());
+        }
+        Ok(is_written)
     }
 
     fn write_first(
@@ -179,6 +185,7 @@ impl<'a> Pen<'a> {
             (Some(_), b'@' | b'.' | b':' | b'-' | b'/' | b'_') => 1.0,
             (None, b' ') if self.is_json => return if b":,".contains(&last) { 1e12 } else { 0.0 },
             (None, b'\t' | b'\n' | b'\r') if self.is_json => return 0.0,
+            (None, b' ' | b'\t' | b'\n') if last.is_ascii_whitespace() => 0.01,
             (None, b'}' | b']') if b"{[".contains(&last) => urge * 0.2,
             (None, b'}' | b']' | b')' | b';') => urge * 8.0,
             (None, b',') => {
@@ -197,8 +204,9 @@ impl<'a> Pen<'a> {
                     0.5
                 }
             }
-            (None, b' ' | b'.' | b'=') => 1.0,
+            (None, b' ' | b'.' | b':' | b'=') => 1.0,
             (None, b'e' | b'E' | b'-') if self.is_json => 0.01,
+            _ if byte.is_ascii_alphanumeric() && self.word_end == Some(self.text.len()) => 1e-3,
             (_, b'0'..=b'9' | b'a'..=b'z') => 1.0,
             (_, b'A'..=b'Z') => 0.3,
             (_, b'\\') => 1e-4,
