@@ -1,0 +1,145 @@
+//! The `Compiler` class.
+
+use maskwright::{CompileError, CompilerOptions, JsonOptions, KeyOrder};
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyDict};
+
+use crate::arguments::{items, refusal, value};
+use crate::buffer::MaskOpener;
+use crate::errors::{Origin, compile_error, match_error};
+use crate::grammar::Grammar;
+use crate::json;
+use crate::limits::{Cancel, Limits};
+use crate::matcher::Matcher;
+use crate::vocabulary::Vocabulary;
+
+/// Compiles constraints for one vocabulary, and owns every cache. Threads share it.
+///
+/// `threads` serve batches and `Grammar.prepare`; the default is one for each core. `cache_bytes`
+/// bounds all caches together; the default is 256 MiB.
+#[pyclass(module = "maskwright", frozen)]
+pub struct Compiler {
+    inner: maskwright::Compiler,
+    limits: maskwright::Limits,
+}
+
+#[pymethods]
+impl Compiler {
+    #[new]
+    #[pyo3(signature = (vocabulary, threads=None, cache_bytes=None, *, limits=None))]
+    fn new(
+        #[pyo3(from_py_with = value)] vocabulary: Vocabulary,
+        #[pyo3(from_py_with = value)] threads: Option<usize>,
+        #[pyo3(from_py_with = value)] cache_bytes: Option<usize>,
+        #[pyo3(from_py_with = value)] limits: Option<Limits>,
+    ) -> Self {
+        let limits = limits.map(maskwright::Limits::from).unwrap_or_default();
+        let cache_bytes = cache_bytes.unwrap_or(CompilerOptions::default().cache_bytes);
+        let options = CompilerOptions { threads, cache_bytes, limits: limits.clone() };
+        Self { inner: maskwright::Compiler::with_options(vocabulary.0, options), limits }
+    }
+
+    /// Compiles a JSON Schema: text, a dict or a pydantic model, bare or in a provider's envelope.
+    ///
+    /// `key_order` is "ordered" or "any". `max_whitespace` bounds each gap, in bytes. Without
+    /// `extra_keys`, an object that declares keys takes no others. `profile` names a provider's
+    /// rules to check first. `relax` leaves out what cannot be enforced, and lists it in
+    /// `Grammar.relaxed`. `documents` maps URIs to the schemas that references may lead to.
+    #[pyo3(signature = (schema, key_order="ordered", max_whitespace=40, extra_keys=true,
+        profile=None, *, relax=false, documents=None, cancel=None))]
+    #[allow(clippy::too_many_arguments)]
+    fn json_schema(
+        this: &Bound<'_, Self>,
+        schema: &Bound<'_, PyAny>,
+        #[pyo3(from_py_with = value)] key_order: &str,
+        #[pyo3(from_py_with = value)] max_whitespace: u32,
+        #[pyo3(from_py_with = value)] extra_keys: bool,
+        #[pyo3(from_py_with = value)] profile: Option<&str>,
+        #[pyo3(from_py_with = value)] relax: bool,
+        documents: Option<&Bound<'_, PyAny>>,
+        #[pyo3(from_py_with = value)] cancel: Option<Cancel>,
+    ) -> PyResult<Grammar> {
+        let options = JsonOptions {
+            key_order: read_key_order(key_order)?,
+            max_whitespace,
+            extra_keys,
+            profile: profile.map(str::parse).transpose().map_err(refusal)?,
+            relax,
+            documents: this.get().documents(documents)?,
+            cancel: cancel.map(|cancel| cancel.0),
+        };
+        let (text, origin) = json::text(schema, &this.get().limits)?;
+        compile(this, origin, |compiler| compiler.json_schema(&text, &options))
+    }
+
+    /// Fills row `i` of `mask` from `matchers[i]`, in parallel and without the GIL.
+    fn fill_masks(
+        &self,
+        #[pyo3(from_py_with = value)] matchers: Vec<Bound<'_, Matcher>>,
+        mask: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let held = matchers.iter().map(Bound::try_borrow_mut).collect::<Result<Vec<_>, _>>();
+        let mut held = held.map_err(|_| refusal("a matcher is listed twice, or is in use"))?;
+        let mut matchers: Vec<_> = held.iter_mut().map(|matcher| &mut matcher.inner).collect();
+        let (py, words) = (mask.py(), self.inner.vocabulary().mask_words());
+        MaskOpener::default().open(mask, |mut mask| {
+            mask.check_mask(words)?;
+            let (rows, count) = (mask.rows(), matchers.len());
+            if rows < count {
+                return Err(refusal(format!("mask has {rows} rows for {count} matchers")));
+            }
+            py.detach(|| {
+                if count > 0
+                    && mask.columns() == words
+                    && let Some(packed) = mask.as_slice_mut()?
+                {
+                    return self.inner.fill_masks(&mut matchers, packed).map_err(match_error);
+                }
+                let mut rows = matchers.iter_mut().enumerate();
+                rows.try_for_each(|(row, matcher)| {
+                    matcher.fill_mask(mask.row_mut(row)?).map_err(match_error)
+                })
+            })
+        })
+    }
+
+    /// Counts of the caches: "mask_lookups" by dropped matchers, "mask_misses", and "bytes" held.
+    fn cache_stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let maskwright::CacheStats { mask_lookups, mask_misses, bytes, .. } =
+            self.inner.cache_stats();
+        [("mask_lookups", mask_lookups), ("mask_misses", mask_misses), ("bytes", bytes as u64)]
+            .into_py_dict(py)
+    }
+
+    /// The vocabulary that masks are made for.
+    #[getter]
+    fn vocabulary(&self) -> Vocabulary {
+        Vocabulary(self.inner.vocabulary().clone())
+    }
+}
+
+impl Compiler {
+    fn documents(&self, by_uri: Option<&Bound<'_, PyAny>>) -> PyResult<Vec<(String, String)>> {
+        let to_text = |(uri, document)| Ok((uri, json::text(&document, &self.limits)?.0.into()));
+        items(by_uri)?.into_iter().map(to_text).collect()
+    }
+}
+
+fn read_key_order(name: &str) -> PyResult<KeyOrder> {
+    match name {
+        "ordered" => Ok(KeyOrder::Ordered),
+        "any" => Ok(KeyOrder::Any),
+        _ => Err(refusal(format!(r#"key_order must be "ordered" or "any", not {name:?}"#))),
+    }
+}
+
+/// Runs a compile without the GIL.
+fn compile(
+    compiler: &Bound<'_, Compiler>,
+    origin: Origin,
+    work: impl Send + FnOnce(&maskwright::Compiler) -> Result<maskwright::Grammar, CompileError>,
+) -> PyResult<Grammar> {
+    let (py, inner) = (compiler.py(), &compiler.get().inner);
+    let inner = py.detach(|| work(inner)).map_err(|error| compile_error(py, &error, origin))?;
+    Ok(Grammar { inner, origin, compiler: compiler.clone().unbind() })
+}
