@@ -72,6 +72,32 @@ impl Compiler {
         compile(this, origin, |compiler| compiler.json_schema(&text, &options))
     }
 
+    /// Compiles a regex that the whole output must match, in the syntax of Rust's `regex` crate.
+    fn regex(
+        this: &Bound<'_, Self>,
+        #[pyo3(from_py_with = value)] pattern: &str,
+    ) -> PyResult<Grammar> {
+        compile(this, Origin::Text, |compiler| compiler.regex(pattern))
+    }
+
+    /// Compiles a list of strings, one of which is the output.
+    fn choice(
+        this: &Bound<'_, Self>,
+        #[pyo3(from_py_with = value)] options: Vec<String>,
+    ) -> PyResult<Grammar> {
+        compile(this, Origin::Object, |compiler| compiler.choice(&options))
+    }
+
+    /// Compiles llama.cpp's GBNF, or the EBNF that XGrammar takes. The rule `root` is the output.
+    fn gbnf(this: &Bound<'_, Self>, #[pyo3(from_py_with = value)] text: &str) -> PyResult<Grammar> {
+        compile(this, Origin::Text, |compiler| compiler.gbnf(text))
+    }
+
+    /// Compiles Lark, with llguidance's tokens and inline `%json`. The rule `start` is the output.
+    fn lark(this: &Bound<'_, Self>, #[pyo3(from_py_with = value)] text: &str) -> PyResult<Grammar> {
+        compile(this, Origin::Text, |compiler| compiler.lark(text))
+    }
+
     /// Fills row `i` of `mask` from `matchers[i]`, in parallel and without the GIL.
     fn fill_masks(
         &self,
