@@ -35,6 +35,8 @@ impl Hash for SharedDfa {
 enum Operation {
     Intersect(SharedDfa, SharedDfa),
     Complement(SharedDfa),
+    /// Words, and endings.
+    Avoid(Vec<String>, Vec<String>),
 }
 
 /// Results are kept with the fuel that they cost.
@@ -99,6 +101,24 @@ impl Interner {
         self.apply(Operation::Complement(SharedDfa(dfa.clone())), fuel)
     }
 
+    /// The texts in which none of `words` starts, even if one of `followers` comes next.
+    pub fn avoiding(
+        &self,
+        words: &[&str],
+        followers: &[&str],
+        fuel: &mut Fuel,
+    ) -> Result<Arc<Dfa>, CompileError> {
+        let mut endings = Vec::new();
+        for word in words {
+            fuel.spend(word.len().saturating_mul(1 + followers.len() * (1 + word.len() / 64)))?;
+            let splits = word.char_indices().skip(1).map(|(at, _)| word.split_at(at));
+            let overlaps =
+                splits.filter(|(_, rest)| followers.iter().any(|it| it.starts_with(rest)));
+            endings.extend(overlaps.map(|(start, _)| start.to_owned()));
+        }
+        self.apply(Operation::Avoid(words.iter().map(|&word| word.into()).collect(), endings), fuel)
+    }
+
     fn apply(&self, operation: Operation, fuel: &mut Fuel) -> Result<Arc<Dfa>, CompileError> {
         charged(&self.operations, operation, fuel, |operation, fuel| {
             let (result, operand_bytes) = match operation {
@@ -106,6 +126,10 @@ impl Interner {
                     (a.0.intersect(&b.0, fuel)?, a.0.memory_bytes() + b.0.memory_bytes())
                 }
                 Operation::Complement(a) => (a.0.complement(fuel)?, a.0.memory_bytes()),
+                Operation::Avoid(words, endings) => {
+                    let bytes = words.iter().chain(endings).map(|word| word.len() + 24).sum();
+                    (Dfa::avoiding(words, endings, fuel)?, bytes)
+                }
             };
             let bytes = operand_bytes + result.memory_bytes();
             Ok((self.intern(Arc::new(result)), bytes))
@@ -135,7 +159,7 @@ impl Interner {
 }
 
 /// Spends the same fuel on a hit as on a miss.
-fn charged<K: Eq + Hash, V: Clone>(
+pub(crate) fn charged<K: Eq + Hash, V: Clone>(
     memo: &Memo<K, (V, u64)>,
     key: K,
     fuel: &mut Fuel,

@@ -1,6 +1,7 @@
 //! Automata over Unicode characters, and the readers that run them on bytes.
 
 mod alphabet;
+mod avoid;
 pub(crate) mod dfa;
 mod expr;
 pub(crate) mod format;

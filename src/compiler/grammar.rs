@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use super::Compiler;
 use super::matcher::{Matcher, MatcherOptions};
 use super::sequence::Program;
+use super::tool_calls::Reader;
 use crate::error::{Diagnostic, MatchError};
 
 type Warnings = LazyLock<Vec<Diagnostic>, Box<dyn FnOnce() -> Vec<Diagnostic> + Send>>;
@@ -14,15 +15,19 @@ pub(super) struct Compiled {
     /// Few callers read warnings, so looking for them is kept out of the compile.
     pub warnings: Warnings,
     pub relaxed: Vec<Diagnostic>,
+    /// Present if the output may hold calls or reasoning.
+    pub reader: Option<Box<Reader>>,
 }
 
 impl Compiled {
     pub fn new(program: Arc<dyn Program>) -> Self {
-        Self { program, warnings: LazyLock::new(Box::new(Vec::new)), relaxed: Vec::new() }
+        let warnings: Warnings = LazyLock::new(Box::new(Vec::new));
+        Self { program, warnings, relaxed: Vec::new(), reader: None }
     }
 
     pub fn memory_bytes(&self) -> usize {
-        size_of::<Self>() + self.program.memory_bytes()
+        let reader = self.reader.as_ref().map_or(0, |reader| reader.memory_bytes());
+        size_of::<Self>() + self.program.memory_bytes() + reader
     }
 }
 

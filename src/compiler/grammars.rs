@@ -66,7 +66,7 @@ impl Compiler {
 }
 
 /// The compiler as one grammar sees it.
-struct CompilerHost<'a> {
+pub(super) struct CompilerHost<'a> {
     compiler: &'a Compiler,
     machines: Vec<Arc<JsonMachine>>,
     text_tokens: OnceCell<TokenSet>,
@@ -74,7 +74,7 @@ struct CompilerHost<'a> {
 }
 
 impl<'a> CompilerHost<'a> {
-    fn new(compiler: &'a Compiler) -> Self {
+    pub fn new(compiler: &'a Compiler) -> Self {
         Self {
             compiler,
             machines: Vec::new(),

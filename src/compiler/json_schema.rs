@@ -4,11 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use super::Compiler;
 use super::grammar::{Compiled, Grammar};
-use crate::document::Document;
+use crate::document::{Document, Value};
 use crate::error::{CompileError, Diagnostic};
 use crate::json::{JsonMachine, KeyOrder};
 use crate::limits::{Cancel, Fuel, Limits};
-use crate::schema::{self, Settings};
+use crate::schema::{self, Members, Settings};
 use crate::tools::envelope::{self, Wrapped};
 use crate::tools::{Profile, lint, profile};
 
@@ -79,6 +79,7 @@ impl Compiler {
                 program: Arc::new(machine),
                 warnings: LazyLock::new(Box::new(warnings)),
                 relaxed,
+                reader: None,
             })
         })
     }
@@ -87,6 +88,17 @@ impl Compiler {
     pub(super) fn json_machine(
         &self,
         wrapped: Wrapped<'_>,
+        options: &JsonOptions,
+        fuel: &mut Fuel,
+    ) -> Result<(JsonMachine, Vec<Diagnostic>), CompileError> {
+        self.narrowed_machine(wrapped, None, options, fuel)
+    }
+
+    /// The same, for an object whose members may have to be written in tags.
+    pub(super) fn narrowed_machine(
+        &self,
+        wrapped: Wrapped<'_>,
+        members: Option<Members>,
         options: &JsonOptions,
         fuel: &mut Fuel,
     ) -> Result<(JsonMachine, Vec<Diagnostic>), CompileError> {
@@ -123,6 +135,7 @@ impl Compiler {
             relax: options.relax,
             openapi: wrapped.openapi,
             must_be_object: wrapped.is_tool,
+            members,
             documents: &documents,
             names: &typed_arena::Arena::with_capacity(0),
         };
@@ -138,9 +151,13 @@ impl Compiler {
 fn warnings(text: &str, limits: &Limits, profile: Option<Profile>) -> Option<Vec<Diagnostic>> {
     let document = Document::parse(text, limits).ok()?;
     let schema = envelope::single_schema(document.root()).ok()?.schema?;
+    Some(schema_warnings(schema, profile))
+}
+
+pub(super) fn schema_warnings(schema: Value<'_>, profile: Option<Profile>) -> Vec<Diagnostic> {
     let mut warnings = lint::warnings(schema);
     warnings.extend(
         profile.and_then(|profile| profile::check(schema, profile).ok()).into_iter().flatten(),
     );
-    Some(warnings)
+    warnings
 }

@@ -190,6 +190,12 @@ impl Matcher {
         &self.tokens
     }
 
+    /// The tokens before the first stop token, and that one.
+    pub(super) fn tokens_to_stop(&self) -> (&[u32], Option<u32>) {
+        let stop = self.tokens.iter().position(|token| self.stop_tokens.contains(token));
+        stop.map_or((&self.tokens, None), |index| (&self.tokens[..index], Some(self.tokens[index])))
+    }
+
     /// The grammar that the matcher follows.
     pub fn grammar(&self) -> &Grammar {
         &self.grammar

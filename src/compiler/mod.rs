@@ -1,5 +1,6 @@
 //! The public compiler, its grammars and their matchers.
 
+mod arguments;
 mod grammar;
 mod grammars;
 mod json_schema;
@@ -12,11 +13,13 @@ use std::borrow::BorrowMut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use self::arguments::ArgumentCache;
 use self::grammar::Compiled;
 pub use self::grammar::Grammar;
 pub use self::json_schema::JsonOptions;
 pub use self::matcher::{Matcher, MatcherOptions};
 use self::pool::Pool;
+pub use self::tool_calls::ToolOptions;
 use crate::error::{CompileError, MatchError};
 use crate::interner::Interner;
 pub use crate::json::KeyOrder;
@@ -51,6 +54,8 @@ pub struct CacheStats {
     pub mask_lookups: u64,
     /// Lexeme masks that had to be built.
     pub mask_misses: u64,
+    /// Schemas of tools and tags that were not in the cache, and had to be compiled.
+    pub tool_compiles: u64,
     /// The memory that all caches hold.
     pub bytes: usize,
 }
@@ -64,6 +69,7 @@ struct Shared {
     masks: MaskCache,
     interner: Interner,
     grammars: Memo<Source, Arc<Compiled>>,
+    arguments: ArgumentCache,
     pool: Pool,
     mask_lookups: AtomicU64,
 }
@@ -94,7 +100,8 @@ impl Compiler {
             limits: options.limits,
             masks: MaskCache::new(vocabulary, 6 * eighth),
             interner: Interner::new(eighth),
-            grammars: Memo::new(eighth),
+            grammars: Memo::new(eighth / 2),
+            arguments: ArgumentCache::new(eighth / 2),
             pool: Pool::new(options.threads),
             mask_lookups: AtomicU64::new(0),
         }))
@@ -134,11 +141,15 @@ impl Compiler {
 
     /// Counts and sizes of the caches.
     pub fn cache_stats(&self) -> CacheStats {
-        let Shared { masks, interner, grammars, mask_lookups, .. } = &*self.0;
+        let Shared { masks, interner, grammars, arguments, mask_lookups, .. } = &*self.0;
         CacheStats {
             mask_lookups: mask_lookups.load(Relaxed),
             mask_misses: masks.misses(),
-            bytes: masks.memory_bytes() + interner.memory_bytes() + grammars.memory_bytes(),
+            tool_compiles: arguments.compiles(),
+            bytes: masks.memory_bytes()
+                + interner.memory_bytes()
+                + grammars.memory_bytes()
+                + arguments.memory_bytes(),
         }
     }
 

@@ -13,6 +13,7 @@ pub(crate) mod quota;
 mod scalars;
 mod search;
 mod store;
+pub(crate) mod tagged;
 mod taken;
 mod unique;
 pub(crate) mod words;

@@ -21,7 +21,7 @@ static GAP: LazyLock<Arc<Dfa>> = LazyLock::new(|| {
     regex::compile("[ \t\r\n]*", &mut Fuel::default()).expect("a constant pattern").dfa
 });
 
-fn gap_lexeme(room: u32) -> Lexeme<'static> {
+pub(super) fn gap_lexeme(room: u32) -> Lexeme<'static> {
     Lexeme::Text(Text { dfa: &GAP, spelling: Spelling::Raw }, TextState::new(GAP.start(), 0, room))
 }
 

@@ -1,8 +1,10 @@
 //! Builds an object's cases from its draft: the declared members, and the classes of other keys.
 
+use std::sync::Arc;
+
 use super::objects::{ObjectDraft, Slot};
 use super::solver::Solver;
-use super::term::{Lit, Rule, Types};
+use super::term::{Lit, Rule, Term, Types};
 use super::values::Scalar;
 use crate::automaton::spelling::push_plain_str;
 use crate::automaton::text::UNBOUNDED;
@@ -111,8 +113,11 @@ impl<'d> ObjectDraft<'d> {
                 let mut inside = Class { keys: solver.terms.and(class.keys, rule.keys), ..class };
                 let outside = Class { keys: solver.terms.and(class.keys, !rule.keys), ..class };
                 if bit == 0 {
-                    (inside.value, inside.is_silent) =
-                        (solver.terms.and(class.value, rule.value), false);
+                    inside.value = solver.terms.and(class.value, rule.value);
+                    inside.is_silent &= matches!(
+                        (solver.terms.term(rule.value), &solver.settings.members),
+                        (Term::Matches(dfa), Some(members)) if Arc::ptr_eq(&dfa.0, &members.strings)
+                    );
                 } else {
                     inside.obligations |= bit;
                 }

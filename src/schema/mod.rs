@@ -17,14 +17,17 @@ mod term;
 mod unevaluated;
 mod values;
 
+use std::sync::Arc;
+
 use typed_arena::Arena;
 
 use self::load::Loader;
 use self::solver::Solver;
-use self::term::Types;
+use self::term::{Lit, Rule, Term, Types};
+use crate::automaton::dfa::Dfa;
 use crate::document::Value;
 use crate::error::{CompileError, Diagnostic, ErrorKind};
-use crate::interner::Interner;
+use crate::interner::{Interner, SharedDfa};
 use crate::json::KeyOrder;
 use crate::json::nodes::{NodeId, Nodes};
 use crate::limits::Fuel;
@@ -40,10 +43,18 @@ pub(crate) struct Settings<'d> {
     pub openapi: bool,
     /// The value is a tool's arguments.
     pub must_be_object: bool,
+    /// Set if the members of that object are written in tags.
+    pub members: Option<Members>,
     /// What references may lead to, by URI.
     pub documents: &'d [(&'d str, Value<'d>)],
     /// Holds the names of keys that the text does not spell out.
     pub names: &'d Arena<u8>,
+}
+
+/// The keys and the strings that can be written. They open no object to further keys.
+pub(crate) struct Members {
+    pub keys: Arc<Dfa>,
+    pub strings: Arc<Dfa>,
 }
 
 pub(crate) struct Schema {
@@ -97,6 +108,14 @@ fn attempt<'d>(
     if settings.must_be_object {
         let object = terms.of_types(Types::OBJECT);
         root = terms.and(root, object);
+    }
+    if let Some(Members { keys, strings }) = &settings.members {
+        let [keys, value] =
+            [keys, strings].map(|dfa| terms.add(Term::Matches(SharedDfa(dfa.clone()))));
+        let keys =
+            terms.add(Term::Each(Rule { except: Lit::FALSE, keys: !keys, value: Lit::FALSE }));
+        let strings = terms.add(Term::Each(Rule { except: Lit::FALSE, keys: Lit::TRUE, value }));
+        root = terms.all(&[root, keys, strings]);
     }
     let mut solver = Solver::new(terms, root, settings, interner, fuel);
     let root = solver.solve().map_err(|error| (solver.culprit, error))?;

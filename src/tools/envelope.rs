@@ -20,6 +20,23 @@ pub(crate) struct Wrapped<'d> {
     pub tool: Option<&'d str>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Syntax {
+    Regex,
+    Lark,
+    Gbnf,
+}
+
+/// What a text must be.
+#[derive(Clone, Copy)]
+pub(crate) enum Constraint<'d> {
+    Schema(Wrapped<'d>),
+    /// The value is a string.
+    Grammar(Syntax, Value<'d>),
+    Choice(Value<'d>),
+    Tag(Value<'d>),
+}
+
 /// The values of `type` that no schema has.
 const ENVELOPE_TYPES: [&str; 8] = [
     "function",
@@ -31,9 +48,9 @@ const ENVELOPE_TYPES: [&str; 8] = [
     "text",
     "structural_tag",
 ];
-const PARAMETERS: [&str; 5] =
+pub(super) const PARAMETERS: [&str; 5] =
     ["parameters", "input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema"];
-const DECLARATIONS: [&str; 2] = ["function_declarations", "functionDeclarations"];
+pub(super) const DECLARATIONS: [&str; 2] = ["function_declarations", "functionDeclarations"];
 
 /// Reads a bare schema, or any envelope around exactly one.
 pub(crate) fn single_schema(root: Value<'_>) -> Result<Wrapped<'_>, CompileError> {
@@ -57,13 +74,13 @@ pub(crate) fn single_schema(root: Value<'_>) -> Result<Wrapped<'_>, CompileError
     if is_tool(root) {
         return tool(root);
     }
-    match output_format(root)? {
-        Some(wrapped) => Ok(wrapped),
-        None if type_of(root).is_some() || is_request(root) => {
+    match output_constraint(root, |_| Ok(None))? {
+        Some(Constraint::Schema(wrapped)) => Ok(wrapped),
+        _ if type_of(root).is_some() || is_request(root) => {
             Err(invalid(root, "this asks for free text, and holds no schema")
                 .with_remedy("add a response format of the type \"json_schema\""))
         }
-        None => bare(root),
+        _ => bare(root),
     }
 }
 
@@ -86,21 +103,30 @@ pub(crate) fn tool(definition: Value<'_>) -> Result<Wrapped<'_>, CompileError> {
     Ok(Wrapped { schema, any_object: false, closed: true, is_tool: true, openapi, tool })
 }
 
-/// Reads the schema that a request, or a part of one, gives for the model's answer.
-pub(crate) fn output_format(holder: Value<'_>) -> Result<Option<Wrapped<'_>>, CompileError> {
+/// Reads what a request, or a part of one, asks of the model's answer. `other` is shown each
+/// member first, and may find a constraint that is no schema in it.
+pub(super) fn output_constraint<'d>(
+    holder: Value<'d>,
+    other: impl Fn(Value<'d>) -> Result<Option<Constraint<'d>>, CompileError>,
+) -> Result<Option<Constraint<'d>>, CompileError> {
     let mut found = None;
     let mut pending = vec![holder];
     while let Some(holder) = pending.pop() {
-        let mut offer = |place: Value, wrapped| match found.replace(wrapped) {
+        let mut offer = |place: Value, constraint| match found.replace(constraint) {
             None => Ok(()),
             Some(_) => Err(invalid(place, "the request gives more than one output format")
                 .with_remedy("keep one")),
         };
         if let Some(wrapped) = typed_format(holder)? {
-            offer(holder, wrapped)?;
+            offer(holder, Constraint::Schema(wrapped))?;
             continue;
         }
         for part in holder.children().filter(|part| part.kind() != Kind::Null) {
+            if let Some(constraint) = other(part)? {
+                offer(part, constraint)?;
+                continue;
+            }
+            let mut offer = |place, wrapped| offer(place, Constraint::Schema(wrapped));
             match (holder.key(), part.key()) {
                 ("structured_outputs", "json") | (_, "guided_json") => offer(part, bare(part)?)?,
                 ("structured_outputs", "json_object") if part.as_bool() == Some(true) => {
@@ -163,7 +189,7 @@ pub(super) fn is_openapi(schema: Value<'_>) -> bool {
 }
 
 /// Whether an object has a keyword that no envelope has. Most schemas show one at once.
-fn is_schema(object: Value<'_>) -> bool {
+pub(super) fn is_schema(object: Value<'_>) -> bool {
     let is_schema_keyword = |member: Value| match member.key() {
         "format" => member.as_str().is_some(),
         key => role(key).is_some_and(|role| role != Role::Describes),
@@ -175,7 +201,7 @@ fn is_schema(object: Value<'_>) -> bool {
         }
 }
 
-fn is_tool(value: Value<'_>) -> bool {
+pub(super) fn is_tool(value: Value<'_>) -> bool {
     let has_name = |value: Value| value.get("name").is_some_and(|name| name.as_str().is_some());
     matches!(type_of(value), Some("function" | "custom"))
         || value.get("function").is_some_and(has_name)
@@ -187,7 +213,7 @@ fn is_request(value: Value<'_>) -> bool {
         || member(value, &["messages", "contents"]).is_some_and(Value::is_array)
 }
 
-fn bare(schema: Value<'_>) -> Result<Wrapped<'_>, CompileError> {
+pub(super) fn bare(schema: Value<'_>) -> Result<Wrapped<'_>, CompileError> {
     let what = match schema.kind() {
         Kind::Object | Kind::True | Kind::False => {
             return Ok(Wrapped { schema: Some(schema), ..Wrapped::default() });
@@ -205,15 +231,15 @@ fn bare(schema: Value<'_>) -> Result<Wrapped<'_>, CompileError> {
 }
 
 /// The first of `keys` that is set. SDKs write null for what is not.
-fn member<'d>(object: Value<'d>, keys: &[&str]) -> Option<Value<'d>> {
+pub(super) fn member<'d>(object: Value<'d>, keys: &[&str]) -> Option<Value<'d>> {
     keys.iter().find_map(|key| object.get(key).filter(|value| value.kind() != Kind::Null))
 }
 
-fn type_of(object: Value<'_>) -> Option<&str> {
+pub(super) fn type_of(object: Value<'_>) -> Option<&str> {
     object.get("type")?.as_str()
 }
 
-fn invalid(place: Value<'_>, message: &str) -> CompileError {
+pub(super) fn invalid(place: Value<'_>, message: &str) -> CompileError {
     place.error(ErrorKind::Invalid, message)
 }
 

@@ -1,0 +1,34 @@
+//! The texts that hold none of some words.
+
+use super::alphabet::EVERY_CHAR;
+use super::dfa::Dfa;
+use super::nfa::Nfa;
+use crate::error::CompileError;
+use crate::limits::Fuel;
+
+impl Dfa {
+    /// The texts that hold none of `words`, and end in none of `endings`.
+    pub fn avoiding(
+        words: &[String],
+        endings: &[String],
+        fuel: &mut Fuel,
+    ) -> Result<Self, CompileError> {
+        let mut nfa = Nfa::new();
+        let [start, found, ended] = [(); 3].map(|()| nfa.add_state());
+        nfa.add_chars(start, &[EVERY_CHAR], start);
+        nfa.add_chars(found, &[EVERY_CHAR], found);
+        nfa.set_accepting(found);
+        nfa.set_accepting(ended);
+        let words = words.iter().map(|word| (word, found));
+        for (word, end) in words.chain(endings.iter().map(|word| (word, ended))) {
+            fuel.spend(8 * word.len())?;
+            let last = word.chars().fold(start, |from, c| {
+                let next = nfa.add_state();
+                nfa.add_chars(from, &[(c, c)], next);
+                next
+            });
+            nfa.add_epsilon(last, end);
+        }
+        nfa.determinize(start, fuel)?.complement(fuel)
+    }
+}

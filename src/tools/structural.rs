@@ -1,0 +1,439 @@
+//! Reads XGrammar's structural tags, current and legacy.
+
+use super::builder::{Builder, Writing, in_string};
+use super::envelope::{self, Syntax, Wrapped, invalid, member, type_of};
+use super::output::{Callee, Mark, Span};
+use super::request;
+use crate::automaton::text::UNBOUNDED;
+use crate::document::{Document, Value};
+use crate::error::{CompileError, ErrorKind};
+use crate::grammar::rules::ExprId;
+use crate::grammar::tokens::TokenSet;
+use crate::json::tagged::style::{self, Style};
+
+type Built = Result<ExprId, CompileError>;
+
+/// The innermost tag around an element.
+#[derive(Default)]
+struct Scope<'d> {
+    /// What the tag begins with. Arguments are read back under this name.
+    begin: Option<String>,
+    /// Free text stops at these.
+    ends: Vec<Marker<'d>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Marker<'d> {
+    Text(&'d str),
+    Token(u32),
+}
+
+/// A marker, and all that follows it.
+type Branch<'d> = (Marker<'d>, ExprId);
+
+/// Free text with branches in it.
+struct Triggered<'d> {
+    /// Each trigger, with the branches that start with it.
+    groups: Vec<(Marker<'d>, Vec<Branch<'d>>)>,
+    by_token: bool,
+    at_least_one: bool,
+    stop_after_first: bool,
+}
+
+fn field<'d>(element: Value<'d>, key: &str) -> Result<Value<'d>, CompileError> {
+    member(element, &[key]).ok_or_else(|| invalid(element, &format!("{key:?} is missing")))
+}
+
+fn string(value: Value<'_>) -> Result<&str, CompileError> {
+    value.as_str().ok_or_else(|| invalid(value, "this must be a string"))
+}
+
+fn items(list: Value<'_>) -> Result<impl Iterator<Item = Value<'_>>, CompileError> {
+    list.is_array().then(|| list.children()).ok_or_else(|| invalid(list, "this must be a list"))
+}
+
+fn optional_items<'d>(element: Value<'d>, key: &str) -> Result<Vec<Value<'d>>, CompileError> {
+    Ok(member(element, &[key]).map(items).transpose()?.into_iter().flatten().collect())
+}
+
+fn word(value: Value<'_>) -> Result<&str, CompileError> {
+    let word = Some(string(value)?).filter(|word| !word.is_empty());
+    word.ok_or_else(|| invalid(value, "this must not be empty"))
+}
+
+fn flag(element: Value<'_>, key: &str) -> Result<Option<bool>, CompileError> {
+    let read = |flag: Value| flag.as_bool().ok_or_else(|| invalid(flag, "this must be a boolean"));
+    member(element, &[key]).map(read).transpose()
+}
+
+fn number(value: Value<'_>) -> Result<u32, CompileError> {
+    let number = value.as_number().and_then(|digits| digits.parse().ok());
+    let message = "this must be a whole number from 0 to 2147483647";
+    number.filter(|&number| number <= i32::MAX as u32).ok_or_else(|| invalid(value, message))
+}
+
+fn bound(element: Value<'_>, key: &str) -> Result<Option<u32>, CompileError> {
+    member(element, &[key]).map(number).transpose()
+}
+
+fn style_named(name: Value<'_>) -> Result<Option<&'static Style>, CompileError> {
+    let text = string(name)?;
+    let style = style::ALL.iter().copied().find(|style| style.name == text);
+    if style.is_none() && text != "json" {
+        let names: Vec<_> = style::ALL.iter().map(|style| style.name).collect();
+        let error =
+            name.error(ErrorKind::Unsupported, format!("the style {text:?} is not supported"));
+        return Err(error.with_remedy(&format!("choose one of json, {}", names.join(", "))));
+    }
+    Ok(style)
+}
+
+impl Builder<'_> {
+    /// Reads a whole structural tag, a bare format, or a string that holds either.
+    pub fn structural_tag(&mut self, root: Value<'_>) -> Built {
+        let Some(text) = root.as_str() else { return self.tag_object(root) };
+        let document = Document::parse(text, &self.fuel.limits);
+        let built = document.and_then(|document| self.tag_object(document.root()));
+        built.map_err(|error| in_string(root, error))
+    }
+
+    fn tag_object(&mut self, root: Value<'_>) -> Built {
+        let scope = &Scope::default();
+        match type_of(root) {
+            _ if root.get("structures").is_some() => self.triggered_tags(root, false, scope),
+            None | Some("structural_tag") => self.element(field(root, "format")?, scope),
+            _ => self.element(root, scope),
+        }
+    }
+
+    fn element<'d>(&mut self, element: Value<'d>, scope: &Scope<'d>) -> Built {
+        self.fuel.spend(20)?;
+        let kind = match type_of(element) {
+            None if element.get("begin").is_some() => "tag",
+            _ => string(field(element, "type")?)?,
+        };
+        match kind {
+            "sequence" | "or" => {
+                let mut parts = Vec::new();
+                for part in items(field(element, "elements")?)? {
+                    parts.push(self.element(part, scope)?);
+                }
+                Ok(if kind == "or" { self.rules.choice(parts) } else { self.rules.sequence(parts) })
+            }
+            "optional" | "plus" | "star" | "repeat" => {
+                let (min, max) = repeat_bounds(element, kind)?;
+                let body = self.element(field(element, "content")?, scope)?;
+                Ok(self.rules.repeat(body, min, max))
+            }
+            "tag" => self.tag(element).map(|branch| self.branches(vec![branch])),
+            "tags_with_separator" => self.separated_tags(element),
+            "triggered_tags" => self.triggered_tags(element, false, scope),
+            "token_triggered_tags" => self.triggered_tags(element, true, scope),
+            "dispatch" => self.dispatch_rules(element, false, scope),
+            "token_dispatch" => self.dispatch_rules(element, true, scope),
+            _ => self.leaf(element, kind, scope),
+        }
+    }
+
+    #[inline(never)]
+    fn leaf<'d>(&mut self, element: Value<'d>, kind: &str, scope: &Scope<'d>) -> Built {
+        let body = match kind {
+            "const_string" => return Ok(self.literal(string(field(element, "value")?)?)),
+            "token" => return self.token_id(field(element, "token")?).map(|id| self.token(id)),
+            "json_schema" => {
+                let style = member(element, &["style"]).map_or(Ok(None), style_named)?;
+                return self.schema(element, style, scope);
+            }
+            "qwen_xml_parameter" => return self.schema(element, Some(&style::QWEN), scope),
+            "any_text" => {
+                if let Some(limit) = member(element, &["max_tokens"]) {
+                    let message = "the tokens of a text that stops at a string cannot be counted";
+                    let error = limit.error(ErrorKind::Unsupported, message);
+                    return Err(error.with_remedy("use \"max_chars\", or \"any_tokens\""));
+                }
+                return self.free_text(element, &[], &scope.ends, scope);
+            }
+            "any_tokens" => return self.free_tokens(element, &[], scope),
+            "exclude_token" => {
+                let tokens = self.other_tokens(element, &scope.ends)?;
+                self.rules.tokens(tokens)
+            }
+            "regex" => self.grammar(Syntax::Regex, field(element, "pattern")?)?,
+            "grammar" => {
+                let syntax = member(element, &["syntax"]).map(request::syntax).transpose()?;
+                self.grammar(syntax.unwrap_or(Syntax::Gbnf), field(element, "grammar")?)?
+            }
+            _ => {
+                return Err(invalid(
+                    field(element, "type")?,
+                    &format!("there is no element {kind:?}"),
+                ));
+            }
+        };
+        Ok(self.marked(Mark::Text, body))
+    }
+
+    fn schema(
+        &mut self,
+        element: Value<'_>,
+        style: Option<&'static Style>,
+        scope: &Scope,
+    ) -> Built {
+        if let Some(excludes) = member(element, &["excludes"]).filter(|list| list.len() > 0) {
+            let message = "excluded texts are not enforced inside a schema's strings";
+            let error = excludes.error(ErrorKind::Unsupported, message);
+            return Err(error.with_remedy("give those strings a \"pattern\""));
+        }
+        let writing = Writing {
+            style,
+            any_order: flag(element, "any_order")? == Some(true),
+            max_whitespace: bound(element, "max_whitespace_cnt")?,
+        };
+        self.tagged_value(envelope::bare(field(element, "json_schema")?)?, writing, scope)
+    }
+
+    /// A value inside a tag is a tool's arguments, so it takes declared keys only.
+    fn tagged_value(&mut self, wrapped: Wrapped<'_>, writing: Writing, scope: &Scope) -> Built {
+        let (closed, is_tool) = (scope.begin.is_some(), writing.style.is_some());
+        let (machine, value) = self.value(Wrapped { closed, is_tool, ..wrapped }, writing)?;
+        Ok(match &scope.begin {
+            Some(name) => {
+                self.arguments(Callee { name: name.clone(), span: Span::Machine(machine) }, value)
+            }
+            None => self.marked(Mark::Text, value),
+        })
+    }
+
+    fn token_id(&self, token: Value<'_>) -> Result<u32, CompileError> {
+        let id = match token.as_str() {
+            Some(text) => self.host.token(text),
+            None => {
+                Some(number(token)?).filter(|&id| (id as usize) < self.host.vocabulary().size())
+            }
+        };
+        id.ok_or_else(|| token.error(ErrorKind::Reference, "the vocabulary has no such token"))
+    }
+
+    fn marker<'d>(&self, value: Value<'d>) -> Result<Marker<'d>, CompileError> {
+        match value.is_object() {
+            true => self.token_id(field(value, "token")?).map(Marker::Token),
+            false => string(value).map(Marker::Text),
+        }
+    }
+
+    fn trigger<'d>(&self, value: Value<'d>, by_token: bool) -> Result<Marker<'d>, CompileError> {
+        if by_token {
+            self.token_id(value).map(Marker::Token)
+        } else {
+            word(value).map(Marker::Text)
+        }
+    }
+
+    fn spelling(&self, marker: Marker<'_>) -> String {
+        match marker {
+            Marker::Text(text) => text.to_owned(),
+            Marker::Token(id) => {
+                String::from_utf8_lossy(self.host.vocabulary().token_bytes(id)).into()
+            }
+        }
+    }
+
+    fn branches(&mut self, branches: Vec<Branch<'_>>) -> ExprId {
+        let (mut texts, mut options) = (Vec::with_capacity(branches.len()), Vec::new());
+        for (marker, then) in branches {
+            match marker {
+                Marker::Text(text) => texts.push((text, then)),
+                Marker::Token(id) => {
+                    let token = self.token(id);
+                    options.push(self.rules.sequence([token, then]));
+                }
+            }
+        }
+        options.push(self.dispatch(texts));
+        self.rules.choice(options)
+    }
+
+    fn tag<'d>(&mut self, tag: Value<'d>) -> Result<Branch<'d>, CompileError> {
+        let (begin, end) = (self.marker(field(tag, "begin")?)?, field(tag, "end")?);
+        let ends = if end.is_array() { end.children().collect() } else { vec![end] };
+        let ends = ends.into_iter().map(|end| self.marker(end)).collect::<Result<Vec<_>, _>>()?;
+        if ends.is_empty() {
+            return Err(invalid(end, "a tag needs at least one end"));
+        }
+        let end = self.branches(ends.iter().map(|&end| (end, ExprId::EMPTY)).collect());
+        let scope = &Scope { begin: Some(self.spelling(begin)), ends };
+        let content = match tag.get("schema") {
+            Some(_) => self.legacy_schema(tag, scope)?,
+            None => self.element(field(tag, "content")?, scope)?,
+        };
+        let done = self.mark(Mark::Done);
+        Ok((begin, self.rules.sequence([content, end, done])))
+    }
+
+    #[inline(never)]
+    fn legacy_schema(&mut self, tag: Value<'_>, scope: &Scope) -> Built {
+        let wrapped = member(tag, &["schema"]).map(envelope::bare).transpose()?;
+        let any_object = Wrapped { any_object: true, ..Wrapped::default() };
+        self.tagged_value(wrapped.unwrap_or(any_object), Writing::default(), scope)
+    }
+
+    fn separated_tags(&mut self, element: Value<'_>) -> Built {
+        let mut tags = Vec::new();
+        for tag in items(field(element, "tags")?)? {
+            tags.push(self.tag(tag)?);
+        }
+        let mut list = self.branches(tags);
+        let separator = self.literal(string(field(element, "separator")?)?);
+        if flag(element, "stop_after_first")? != Some(true) {
+            list = self.separated(list, separator);
+        }
+        Ok(self.rules.repeat(list, u32::from(flag(element, "at_least_one")? == Some(true)), 1))
+    }
+
+    fn triggered_tags<'d>(
+        &mut self,
+        element: Value<'d>,
+        by_token: bool,
+        scope: &Scope<'d>,
+    ) -> Built {
+        let mut groups = Vec::new();
+        for trigger in items(field(element, if by_token { "trigger_tokens" } else { "triggers" })?)?
+        {
+            groups.push((self.trigger(trigger, by_token)?, Vec::new()));
+        }
+        for tag in
+            items(member(element, &["structures"]).map_or_else(|| field(element, "tags"), Ok)?)?
+        {
+            self.fuel.spend(groups.len())?;
+            let branch = self.tag(tag)?;
+            let group = groups.iter_mut().find(|group| match (group.0, branch.0) {
+                (Marker::Text(trigger), Marker::Text(begin)) => begin.starts_with(trigger),
+                (trigger, begin) => trigger == begin,
+            });
+            group
+                .ok_or_else(|| invalid(tag, "the tag begins with none of the triggers"))?
+                .1
+                .push(branch);
+        }
+        let at_least_one = flag(element, "at_least_one")? == Some(true);
+        let stop_after_first = flag(element, "stop_after_first")? == Some(true);
+        self.triggered(
+            element,
+            Triggered { groups, by_token, at_least_one, stop_after_first },
+            scope,
+        )
+    }
+
+    fn dispatch_rules<'d>(
+        &mut self,
+        element: Value<'d>,
+        by_token: bool,
+        scope: &Scope<'d>,
+    ) -> Built {
+        let mut groups = Vec::new();
+        for rule in items(field(element, "rules")?)? {
+            let [trigger, content] = items(rule)?.collect::<Vec<_>>()[..] else {
+                return Err(invalid(rule, "a rule is a pair of a trigger and a format"));
+            };
+            let trigger = self.trigger(trigger, by_token)?;
+            groups.push((trigger, vec![(trigger, self.element(content, scope)?)]));
+        }
+        let stop_after_first = flag(element, "loop")? == Some(false);
+        let triggered = Triggered { groups, by_token, at_least_one: false, stop_after_first };
+        self.triggered(element, triggered, scope)
+    }
+
+    #[inline(never)]
+    fn triggered<'d>(
+        &mut self,
+        element: Value<'d>,
+        shape: Triggered<'d>,
+        scope: &Scope<'d>,
+    ) -> Built {
+        let triggers: Vec<_> = shape.groups.iter().map(|group| group.0).collect();
+        let free = |builder: &mut Self, followers: &[Marker<'d>]| match shape.by_token {
+            true => builder.free_tokens(element, &triggers, scope),
+            false => builder.free_text(element, &triggers, followers, scope),
+        };
+        // Triggers that do not overlap all get the same text, and so share one trie.
+        let mut by_text: Vec<(ExprId, Vec<Branch>)> = Vec::new();
+        for (trigger, branches) in shape.groups {
+            let text = free(self, &[trigger])?;
+            match by_text.last_mut() {
+                Some(last) if last.0 == text => last.1.extend(branches),
+                _ => by_text.push((text, branches)),
+            }
+        }
+        let (mut bare, mut after_text) = (Vec::new(), Vec::new());
+        for (text, branches) in by_text {
+            let branches = self.branches(branches);
+            bare.push(branches);
+            after_text.push(self.rules.sequence([text, branches]));
+        }
+        let last = free(self, &scope.ends)?;
+        let rules = &mut self.rules;
+        let first = if shape.at_least_one { rules.choice(bare) } else { ExprId::EMPTY };
+        let next = rules.choice(after_text);
+        Ok(match (shape.stop_after_first, shape.at_least_one) {
+            (true, true) => first,
+            (true, false) => rules.choice([next, last]),
+            (false, _) => {
+                let more = rules.repeat(next, 0, UNBOUNDED);
+                rules.sequence([first, more, last])
+            }
+        })
+    }
+
+    /// Text that holds no trigger, end or excluded string, and that one of `followers` comes after.
+    fn free_text(
+        &mut self,
+        element: Value<'_>,
+        triggers: &[Marker<'_>],
+        followers: &[Marker<'_>],
+        scope: &Scope,
+    ) -> Built {
+        let spell = |markers: &[Marker]| -> Vec<_> {
+            markers.iter().map(|&marker| self.spelling(marker)).collect()
+        };
+        let (stops, followers) = (spell(&[triggers, &scope.ends].concat()), spell(followers));
+        let excludes = optional_items(element, "excludes")?.into_iter().map(word);
+        let mut words = excludes.collect::<Result<Vec<_>, _>>()?;
+        words.extend(stops.iter().map(String::as_str).filter(|word| !word.is_empty()));
+        let followers: Vec<_> = followers.iter().map(String::as_str).collect();
+        let dfa = self.avoiding(&words, &followers).map_err(|error| element.blame(error))?;
+        self.text(dfa, bound(element, "max_chars")?.unwrap_or(UNBOUNDED), Mark::Text)
+    }
+
+    fn free_tokens(&mut self, element: Value<'_>, triggers: &[Marker<'_>], scope: &Scope) -> Built {
+        let tokens = self.other_tokens(element, &[triggers, &scope.ends].concat())?;
+        let token = self.rules.tokens(tokens);
+        let tokens =
+            self.rules.repeat(token, 0, bound(element, "max_tokens")?.unwrap_or(UNBOUNDED));
+        Ok(self.marked(Mark::Text, tokens))
+    }
+
+    /// The text tokens that are neither excluded nor among `stops`.
+    fn other_tokens(&mut self, element: Value, stops: &[Marker]) -> Result<TokenSet, CompileError> {
+        let excluded = optional_items(element, "exclude_tokens")?;
+        self.fuel.spend(10 * (excluded.len() + stops.len()))?;
+        let stops = stops.iter().filter_map(|&stop| match stop {
+            Marker::Token(id) => Some(Ok(id)),
+            Marker::Text(_) => None,
+        });
+        let excluded = excluded.into_iter().map(|token| self.token_id(token)).chain(stops);
+        Ok(self.host.text_tokens().without(&excluded.collect::<Result<_, _>>()?))
+    }
+}
+
+fn repeat_bounds(element: Value<'_>, kind: &str) -> Result<(u32, u32), CompileError> {
+    let (min, max) = match kind {
+        "optional" => (0, 1),
+        "plus" => (1, UNBOUNDED),
+        "star" => (0, UNBOUNDED),
+        _ => {
+            let (min, max) = (number(field(element, "min")?)?, field(element, "max")?);
+            (min, if max.as_number() == Some("-1") { UNBOUNDED } else { number(max)? })
+        }
+    };
+    if min > max { Err(invalid(element, "\"min\" is above \"max\"")) } else { Ok((min, max)) }
+}
