@@ -191,6 +191,14 @@ pub enum MatchError {
     /// One step took more work than `Limits::step_work` allows.
     #[allow(missing_docs)]
     StepWork { limit: u64 },
+    /// No output was found that fits in `MatcherOptions::max_tokens`.
+    BudgetTooSmall {
+        /// The budget that was asked for.
+        given: usize,
+        /// The least budget that is taken. `None` if there is none: the shortest output is over
+        /// 256 KiB, or the vocabulary cannot spell it.
+        least: Option<usize>,
+    },
 }
 
 impl fmt::Display for MatchError {
@@ -206,6 +214,14 @@ impl fmt::Display for MatchError {
                 write!(f, "cannot roll back {asked} tokens: only {accepted} were accepted")
             }
             Self::NoToken => f.write_str("no token of the vocabulary can continue the output"),
+            Self::BudgetTooSmall { given, least: Some(least) } => {
+                write!(f, "a budget of {given} tokens is too small: the output needs {least}")
+            }
+            Self::BudgetTooSmall { given, least: None } => write!(
+                f,
+                "no output fits a budget of {given} tokens: \
+                 the shortest is over 256 KiB, or the vocabulary cannot spell it"
+            ),
             Self::StepWork { limit } => {
                 write!(f, "the grammar is too ambiguous here (the limit `step_work` is {limit})")
             }

@@ -4,6 +4,7 @@ mod alphabet;
 mod avoid;
 pub(crate) mod dfa;
 mod expr;
+mod finish;
 pub(crate) mod format;
 mod graph;
 mod interner;

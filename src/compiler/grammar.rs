@@ -41,17 +41,24 @@ pub struct Grammar {
 impl Grammar {
     /// A matcher for one sequence, with the vocabulary's stop tokens and no token budget.
     pub fn matcher(&self) -> Matcher {
-        Matcher::new(self.clone(), self.compiler.vocabulary().stop_tokens().into())
+        let sequence = self.compiled.program.clone().start();
+        Matcher::new(self.clone(), sequence, self.compiler.vocabulary().stop_tokens().into())
     }
 
-    /// A matcher for one sequence, with the given options.
+    /// A matcher for one sequence, with the given options. A budget that no output fits in is
+    /// [`MatchError::BudgetTooSmall`].
     pub fn matcher_with(&self, options: &MatcherOptions) -> Result<Matcher, MatchError> {
         let vocabulary = self.compiler.vocabulary();
         let stop_tokens = options.stop_tokens.as_deref().unwrap_or(vocabulary.stop_tokens());
         if let Some(&token) = stop_tokens.iter().find(|&&id| id as usize >= vocabulary.size()) {
             return Err(MatchError::TokenOutOfRange { token, size: vocabulary.size() });
         }
-        Ok(Matcher::new(self.clone(), stop_tokens.into()))
+        let program = self.compiled.program.clone();
+        let sequence = match options.max_tokens {
+            Some(max) => program.start_within(self.compiler.0.budgets.clone(), max, stop_tokens)?,
+            None => program.start(),
+        };
+        Ok(Matcher::new(self.clone(), sequence, stop_tokens.into()))
     }
 
     /// Builds the slow masks now, on the compiler's threads, within a fixed budget. It changes

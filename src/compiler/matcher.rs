@@ -14,6 +14,9 @@ use crate::mask::token_set::{get_bit, set_bit};
 pub struct MatcherOptions {
     /// The tokens that end this sequence, in place of the vocabulary's. They are never text.
     pub stop_tokens: Option<Vec<u32>>,
+    /// A token budget: every path through the masks is complete within this many tokens, the stop
+    /// token included. Masks narrow only as it runs out.
+    pub max_tokens: Option<usize>,
 }
 
 /// Follows one sequence through a [`Grammar`]. A call that fails or refuses changes nothing.
@@ -24,19 +27,25 @@ pub struct Matcher {
     tokens: Vec<u32>,
     /// The number of steps up to and including the one that ended the output.
     stopped_at: Option<usize>,
+    /// The number of steps before the first mask that the budget narrowed.
+    narrowed_at: Option<usize>,
     /// Counted here and handed over on drop, so that threads share no counter on the token path.
     mask_lookups: u64,
 }
 
 impl Matcher {
-    pub(super) fn new(grammar: Grammar, stop_tokens: SmallVec<[u32; 4]>) -> Self {
-        let sequence = grammar.compiled.program.clone().start();
+    pub(super) fn new(
+        grammar: Grammar,
+        sequence: Box<dyn Sequence>,
+        stop_tokens: SmallVec<[u32; 4]>,
+    ) -> Self {
         let mut matcher = Self {
             grammar,
             sequence,
             stop_tokens,
             tokens: Vec::new(),
             stopped_at: None,
+            narrowed_at: None,
             mask_lookups: 0,
         };
         matcher.stop_if_exhausted();
@@ -59,7 +68,11 @@ impl Matcher {
         if self.is_stopped() {
             row.fill(0);
         } else {
-            self.mask_lookups += self.sequence.fill(&self.grammar.compiler.0.masks, row)?;
+            let filled = self.sequence.fill(&self.grammar.compiler.0.masks, row)?;
+            self.mask_lookups += filled.cache_lookups;
+            if filled.is_narrowed {
+                self.narrowed_at.get_or_insert(self.tokens.len());
+            }
         }
         let is_complete = self.is_complete();
         for index in 0..self.stop_tokens.len() {
@@ -111,8 +124,7 @@ impl Matcher {
     fn stop_if_exhausted(&mut self) {
         if self.stop_tokens.is_empty()
             && self.is_complete()
-            && !self.sequence.names_tokens()
-            && self.sequence.expected_bytes().is_ok_and(|bytes| bytes.is_empty())
+            && self.sequence.is_exhausted(&self.grammar.compiler.0.masks)
         {
             self.stopped_at = Some(self.sequence.steps());
         }
@@ -144,12 +156,14 @@ impl Matcher {
     /// Goes back to the start.
     pub fn reset(&mut self) {
         self.truncate(0);
+        self.narrowed_at = None;
     }
 
     fn truncate(&mut self, steps: usize) {
         self.sequence.truncate(steps);
         self.tokens.truncate(steps);
         self.stopped_at = self.stopped_at.filter(|&stop| stop <= steps);
+        self.narrowed_at = self.narrowed_at.filter(|&step| step <= steps);
     }
 
     /// An independent copy, history included.
@@ -160,6 +174,7 @@ impl Matcher {
             stop_tokens: self.stop_tokens.clone(),
             tokens: self.tokens.clone(),
             stopped_at: self.stopped_at,
+            narrowed_at: self.narrowed_at,
             mask_lookups: 0,
         }
     }
@@ -183,6 +198,12 @@ impl Matcher {
     /// Whether a stop token was accepted or, where there is none, nothing more can come.
     pub fn is_stopped(&self) -> bool {
         self.stopped_at.is_some()
+    }
+
+    /// Whether the token budget has taken a token out of any mask of this sequence. Masks at steps
+    /// that were rolled back do not count.
+    pub fn was_narrowed(&self) -> bool {
+        self.narrowed_at.is_some()
     }
 
     /// The tokens accepted so far.

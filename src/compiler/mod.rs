@@ -1,6 +1,7 @@
 //! The public compiler, its grammars and their matchers.
 
 mod arguments;
+mod budgeted;
 mod grammar;
 mod grammars;
 mod json_schema;
@@ -24,6 +25,7 @@ use crate::error::{CompileError, MatchError};
 use crate::interner::Interner;
 pub use crate::json::KeyOrder;
 use crate::limits::Limits;
+use crate::mask::budget::BudgetCache;
 use crate::mask::cache::MaskCache;
 use crate::memo::{Memo, lock};
 use crate::vocab::Vocabulary;
@@ -67,6 +69,7 @@ pub struct Compiler(Arc<Shared>);
 struct Shared {
     limits: Limits,
     masks: MaskCache,
+    budgets: Arc<BudgetCache>,
     interner: Interner,
     grammars: Memo<Source, Arc<Compiled>>,
     arguments: ArgumentCache,
@@ -98,7 +101,8 @@ impl Compiler {
         let eighth = options.cache_bytes / 8;
         Self(Arc::new(Shared {
             limits: options.limits,
-            masks: MaskCache::new(vocabulary, 6 * eighth),
+            budgets: Arc::new(BudgetCache::new(vocabulary.clone(), eighth)),
+            masks: MaskCache::new(vocabulary, 5 * eighth),
             interner: Interner::new(eighth),
             grammars: Memo::new(eighth / 2),
             arguments: ArgumentCache::new(eighth / 2),
@@ -141,12 +145,13 @@ impl Compiler {
 
     /// Counts and sizes of the caches.
     pub fn cache_stats(&self) -> CacheStats {
-        let Shared { masks, interner, grammars, arguments, mask_lookups, .. } = &*self.0;
+        let Shared { masks, budgets, interner, grammars, arguments, mask_lookups, .. } = &*self.0;
         CacheStats {
             mask_lookups: mask_lookups.load(Relaxed),
             mask_misses: masks.misses(),
             tool_compiles: arguments.compiles(),
             bytes: masks.memory_bytes()
+                + budgets.memory_bytes()
                 + interner.memory_bytes()
                 + grammars.memory_bytes()
                 + arguments.memory_bytes(),

@@ -3,8 +3,10 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use super::budgeted::Budgeted;
 use crate::byte_set::ByteSet;
 use crate::error::MatchError;
+use crate::mask::budget::BudgetCache;
 use crate::mask::builder;
 use crate::mask::cache::MaskCache;
 use crate::mask::machine::{Lexeme, Machine};
@@ -14,16 +16,28 @@ const MAX_FORCED_BYTES: usize = 4096;
 
 pub(super) trait Program: Any + Send + Sync {
     fn start(self: Arc<Self>) -> Box<dyn Sequence>;
+    fn start_within(
+        self: Arc<Self>,
+        cache: Arc<BudgetCache>,
+        max_tokens: usize,
+        stop_tokens: &[u32],
+    ) -> Result<Box<dyn Sequence>, MatchError>;
     fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)>;
     fn memory_bytes(&self) -> usize;
 }
 
 impl<M: Machine> Program for M {
     fn start(self: Arc<Self>) -> Box<dyn Sequence> {
-        let mut store = M::Store::default();
-        let at = Machine::start(&*self, &mut store);
-        let now = Step::new(&*self, &mut store, at);
-        Box::new(Run { machine: self, store, now, past: Vec::new() })
+        Box::new(Run::new(self))
+    }
+
+    fn start_within(
+        self: Arc<Self>,
+        cache: Arc<BudgetCache>,
+        max_tokens: usize,
+        stop_tokens: &[u32],
+    ) -> Result<Box<dyn Sequence>, MatchError> {
+        Ok(Box::new(Budgeted::new(Run::new(self), cache, max_tokens, stop_tokens)?))
     }
 
     fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)> {
@@ -35,9 +49,15 @@ impl<M: Machine> Program for M {
     }
 }
 
+pub(super) struct Filled {
+    pub cache_lookups: u64,
+    /// A token budget took tokens out of the mask.
+    pub is_narrowed: bool,
+}
+
 pub(super) trait Sequence: Send + Sync {
-    /// Writes the tokens that the machine takes next. Returns the number of cache lookups.
-    fn fill(&mut self, cache: &MaskCache, row: &mut [u32]) -> Result<u64, MatchError>;
+    /// Writes the tokens that the machine takes next.
+    fn fill(&mut self, cache: &MaskCache, row: &mut [u32]) -> Result<Filled, MatchError>;
     /// Takes a token as one step, if the machine allows it.
     fn advance(&mut self, token: u32, text: Option<&[u8]>) -> Result<bool, MatchError>;
     /// Adds a step that leaves the machine where it is.
@@ -46,7 +66,8 @@ pub(super) trait Sequence: Send + Sync {
     /// Undoes all but the first `steps` steps.
     fn truncate(&mut self, steps: usize);
     fn is_complete(&self) -> bool;
-    fn names_tokens(&mut self) -> bool;
+    /// Whether nothing more can come.
+    fn is_exhausted(&mut self, cache: &MaskCache) -> bool;
     fn expected_bytes(&mut self) -> Result<Vec<u8>, MatchError>;
     fn forced_bytes(&mut self) -> Result<Vec<u8>, MatchError>;
     fn fork(&self) -> Box<dyn Sequence>;
@@ -73,14 +94,37 @@ impl<M: Machine> Clone for Step<M> {
     }
 }
 
-struct Run<M: Machine> {
+pub(super) struct Run<M: Machine> {
     machine: Arc<M>,
     store: M::Store,
     now: Step<M>,
     past: Vec<Step<M>>,
 }
 
+impl<M: Machine> Clone for Run<M> {
+    fn clone(&self) -> Self {
+        let Self { machine, store, now, past } = self;
+        Self { machine: machine.clone(), store: store.clone(), now: *now, past: past.clone() }
+    }
+}
+
 impl<M: Machine> Run<M> {
+    fn new(machine: Arc<M>) -> Self {
+        let mut store = M::Store::default();
+        let at = Machine::start(&*machine, &mut store);
+        let now = Step::new(&*machine, &mut store, at);
+        Self { machine, store, now, past: Vec::new() }
+    }
+
+    /// Runs `work` from the current place, and keeps nothing that it stores.
+    pub fn look_ahead<T>(
+        &mut self,
+        work: impl FnOnce(&M, &mut M::Store, M::Cursor) -> T,
+    ) -> Result<T, MatchError> {
+        let result = work(&self.machine, &mut self.store, self.now.at);
+        self.settle(result)
+    }
+
     /// Frees what a look ahead has stored, and reports a limit that it ran into.
     fn settle<T>(&mut self, result: T) -> Result<T, MatchError> {
         let outcome = self.machine.take_error(&mut self.store);
@@ -95,9 +139,11 @@ impl<M: Machine> Run<M> {
 }
 
 impl<M: Machine> Sequence for Run<M> {
-    fn fill(&mut self, cache: &MaskCache, row: &mut [u32]) -> Result<u64, MatchError> {
-        let lookups = builder::fill(cache, &*self.machine, &mut self.store, self.now.at, row);
-        self.machine.take_error(&mut self.store).map(|()| lookups)
+    fn fill(&mut self, cache: &MaskCache, row: &mut [u32]) -> Result<Filled, MatchError> {
+        let cache_lookups = builder::fill(cache, &*self.machine, &mut self.store, self.now.at, row);
+        self.machine
+            .take_error(&mut self.store)
+            .map(|()| Filled { cache_lookups, is_narrowed: false })
     }
 
     fn advance(&mut self, token: u32, text: Option<&[u8]>) -> Result<bool, MatchError> {
@@ -132,8 +178,9 @@ impl<M: Machine> Sequence for Run<M> {
         self.now.is_complete
     }
 
-    fn names_tokens(&mut self) -> bool {
-        self.machine.names_tokens(&mut self.store, self.now.at)
+    fn is_exhausted(&mut self, _: &MaskCache) -> bool {
+        !self.machine.names_tokens(&mut self.store, self.now.at)
+            && self.expected_bytes().is_ok_and(|bytes| bytes.is_empty())
     }
 
     fn expected_bytes(&mut self) -> Result<Vec<u8>, MatchError> {
@@ -156,12 +203,6 @@ impl<M: Machine> Sequence for Run<M> {
     }
 
     fn fork(&self) -> Box<dyn Sequence> {
-        let Self { machine, store, now, past } = self;
-        Box::new(Self {
-            machine: machine.clone(),
-            store: store.clone(),
-            now: *now,
-            past: past.clone(),
-        })
+        Box::new(self.clone())
     }
 }

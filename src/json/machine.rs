@@ -2,10 +2,13 @@
 
 use smallvec::SmallVec;
 
+use super::completion::Tables;
 use super::nodes::{Case, CaseId, NodeId, Nodes, Repeats};
 use super::store::{Bits, Container, Cursor, Entry, Frame, Mark, Mode, Span, Store};
 use super::unique::Finished;
 use crate::byte_set::ByteSet;
+use crate::mask::budget::BudgetCache;
+use crate::mask::completion::{Bound, Completion};
 use crate::mask::machine::{Lexeme, Machine, Part};
 
 pub(super) const WHITESPACE: ByteSet = ByteSet::of(b" \t\r\n");
@@ -16,12 +19,13 @@ pub(crate) struct JsonMachine {
     pub(super) nodes: Nodes,
     pub(super) root: NodeId,
     pub(super) max_whitespace: u32,
+    pub(super) tables: Tables,
 }
 
 impl JsonMachine {
     /// `nodes` must be pruned, and `root` satisfiable.
     pub fn new(nodes: Nodes, root: NodeId, max_whitespace: u32) -> Self {
-        Self { nodes, root, max_whitespace }
+        Self { nodes, root, max_whitespace, tables: Tables::default() }
     }
 
     #[inline]
@@ -310,6 +314,14 @@ impl Machine for JsonMachine {
 
     fn exception_bytes(&self, store: &mut Store, at: Cursor) -> Option<ByteSet> {
         matches!(at.mode, Mode::InKey | Mode::InString).then(|| self.bytes_toward_taken(store, at))
+    }
+
+    fn write_completion(&self, store: &mut Store, at: Cursor, out: &mut Completion) -> bool {
+        self.complete(store, at, out)
+    }
+
+    fn completion_bound(&self, store: &mut Store, at: Cursor, cache: &BudgetCache) -> Bound {
+        self.bound(store, at, cache)
     }
 
     fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)> {

@@ -4,6 +4,7 @@
 //! holds the cases of its container that are still live, and every live case can be completed.
 
 mod arrays;
+mod completion;
 mod machine;
 pub(crate) mod nodes;
 mod objects;

@@ -55,7 +55,7 @@ impl<'a> Lexeme<'a> {
         }
     }
 
-    fn owner(self) -> (usize, Arc<dyn Send + Sync>, usize) {
+    pub(super) fn owner(self) -> (usize, Arc<dyn Send + Sync>, usize) {
         match self {
             Self::Text(text, _) => {
                 (Arc::as_ptr(text.dfa).addr(), text.dfa.clone(), text.dfa.memory_bytes())
@@ -212,7 +212,7 @@ fn followers(trie: &Trie, exit: NodeId, follow: &ByteSet) -> impl Iterator<Item 
     trie.children(exit).filter(|&child| follow.contains(trie.label(child)))
 }
 
-fn merge_tails(trie: &Trie, exits: &[NodeId], follow: &ByteSet) -> Trie {
+pub(super) fn merge_tails(trie: &Trie, exits: &[NodeId], follow: &ByteSet) -> Trie {
     let (mut text, mut tails, mut path) = (Vec::new(), Vec::new(), Vec::new());
     let firsts = exits.iter().flat_map(|&exit| followers(trie, exit, follow));
     let mut pending: Vec<(NodeId, usize)> = firsts.map(|node| (node, 0)).collect();

@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use super::budget::BudgetCache;
+use super::completion::{Bound, Completion};
 use crate::automaton::text::{Text, TextState};
 use crate::byte_set::ByteSet;
 use crate::error::MatchError;
@@ -78,6 +80,12 @@ pub(crate) trait Machine: Send + Sync + 'static {
         false
     }
 
+    /// The same tokens, as sets within each of which all lead to the same cursor. A token budget
+    /// tries those that are in no set one by one.
+    fn named_sets(&self, _store: &mut Self::Store, _at: Self::Cursor) -> Vec<Vec<u32>> {
+        Vec::new()
+    }
+
     /// Whether the text so far is a whole output.
     fn can_end(&self, store: &mut Self::Store, at: Self::Cursor) -> bool;
 
@@ -106,6 +114,29 @@ pub(crate) trait Machine: Send + Sync + 'static {
     /// `None` once the cursor has left the lexeme.
     fn exception_bytes(&self, _store: &mut Self::Store, _at: Self::Cursor) -> Option<ByteSet> {
         None
+    }
+
+    /// Appends a short way to end the output, for token budgets. Gives false if it finds none
+    /// within the limit of `out`. Inside a lexeme, the choice must depend on the lexeme's state only
+    /// through the text that [`Text::finish`] or [`Numbers::shortest_finish`] gives.
+    fn write_completion(
+        &self,
+        _store: &mut Self::Store,
+        _at: Self::Cursor,
+        _out: &mut Completion,
+    ) -> bool {
+        false
+    }
+
+    /// How long that completion can get with further tokens. The tighter the bound,
+    /// the longer a budget costs nothing.
+    fn completion_bound(
+        &self,
+        _store: &mut Self::Store,
+        _at: Self::Cursor,
+        _cache: &BudgetCache,
+    ) -> Bound {
+        Bound::NONE
     }
 
     /// Reports and clears a limit that a step ran into since the last call. Such a step gives `None`.

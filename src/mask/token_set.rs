@@ -40,6 +40,13 @@ pub(crate) fn set_bit(row: &mut [u32], token: u32, allowed: bool) {
     }
 }
 
+/// The tokens that are set in a row, in ascending order.
+pub(super) fn tokens_of(row: &[u32]) -> impl Iterator<Item = u32> {
+    (0..).zip(row).filter(|(_, word)| **word != 0).flat_map(|(index, &word)| {
+        (0..32).filter(move |bit| word >> bit & 1 != 0).map(move |bit| 32 * index + bit)
+    })
+}
+
 /// A row being filled. It is cleared as late as possible: a first dense set is copied over it.
 pub(super) struct Row<'a> {
     words: &'a mut [u32],

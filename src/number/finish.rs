@@ -17,6 +17,11 @@ const EXPONENTS: [(i32, i32); 4] = [(0, 9), (-9, 99), (-99, 999), (-999, 999)];
 type Path = SmallVec<[(NumberState, usize); 4]>;
 
 impl Numbers {
+    /// The most bytes of any number: its digits, a point, two signs and an exponent.
+    pub fn longest_text(&self) -> u64 {
+        self.digits as u64 + 4 + super::EXPONENT_DIGITS as u64
+    }
+
     /// Appends the first of the shortest texts that finish the number. After its first byte, that
     /// is the rest of it.
     pub fn shortest_finish(&self, state: NumberState, out: &mut Vec<u8>) {

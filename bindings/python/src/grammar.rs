@@ -28,10 +28,7 @@ impl Grammar {
         #[pyo3(from_py_with = value)] max_tokens: Option<usize>,
         #[pyo3(from_py_with = value)] stop_tokens: Option<Vec<u32>>,
     ) -> PyResult<Matcher> {
-        if max_tokens.is_some() {
-            return Err(crate::arguments::refusal("max_tokens is not supported yet"));
-        }
-        let options = MatcherOptions { stop_tokens };
+        let options = MatcherOptions { stop_tokens, max_tokens };
         self.inner.matcher_with(&options).map(Matcher::from).map_err(match_error)
     }
 

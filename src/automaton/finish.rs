@@ -1,0 +1,107 @@
+//! A short way to finish a text, in characters that vocabularies spell well.
+
+use super::dfa::{Dfa, StateId};
+use super::scanner::Scanner;
+use super::spelling::{Pending, Spelling, push_plain};
+use super::text::{Text, TextState, UNBOUNDED};
+
+/// Long runs of these are single tokens in most vocabularies, the longest runs first.
+const FILLERS: [char; 5] = [' ', 'a', 'A', '-', '0'];
+
+/// The most bytes that a character which was begun can lack: the rest of a surrogate pair.
+const LONGEST_PENDING: u64 = 11;
+
+/// The character of a range that is shortest to spell, with a rank that is lower for such ones.
+fn plainest(low: char, high: char) -> (usize, char) {
+    let mut plain = (low.max('!')..=high).filter(|&c| c != '"' && c != '\\');
+    match plain.next() {
+        Some(c) => (c.len_utf8(), c),
+        None if (low..=high).contains(&' ') => (1, ' '),
+        None => (6, if (low..=high).contains(&'\n') { '\n' } else { low }),
+    }
+}
+
+impl Text<'_> {
+    /// Appends text that leads from `at` to a final state. It stops once `out` is past `limit`.
+    pub fn finish(&self, at: TextState, limit: usize, out: &mut Vec<u8>) {
+        let TextState { mut state, mut min, mut max, .. } = self.finish_char(at, out);
+        while (min > 0 || !self.dfa.is_accepting(state)) && out.len() <= limit {
+            let Some((c, next)) = self.next_filler(state, min, max) else { return };
+            let padding =
+                if next == state { min.saturating_sub(self.dfa.shortest(state)) } else { 1 };
+            let count = (padding as usize).min(limit - out.len() + 1).max(1);
+            let start = out.len();
+            match self.spelling {
+                Spelling::Raw => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+                _ => push_plain(out, c),
+            }
+            let end = start + count * (out.len() - start);
+            while out.len() < end {
+                out.extend_from_within(start..start + (out.len() - start).min(end - out.len()));
+            }
+            (state, min, max) = (next, min.saturating_sub(count as u32), less(max, count as u32));
+        }
+    }
+
+    /// Appends the rest of a character that was begun, and gives the state after it.
+    pub fn finish_char(&self, mut at: TextState, out: &mut Vec<u8>) -> TextState {
+        while at.pending != Pending::None {
+            let mut bytes = at.pending.next_bytes().iter();
+            let Some((byte, next)) = bytes.find_map(|byte| Some((byte, self.step(at, byte)?)))
+            else {
+                break;
+            };
+            out.push(byte);
+            at = next;
+        }
+        at
+    }
+
+    /// The character that leaves the fewest to come, and where it leads.
+    fn next_filler(&self, state: StateId, min: u32, max: u32) -> Option<(char, StateId)> {
+        let dfa = self.dfa;
+        let least = min.max(dfa.shortest(state)) - 1;
+        let (min, max) = (min.saturating_sub(1), less(max, 1));
+        let left = |next| dfa.can_finish(next, min, max).then(|| min.max(dfa.shortest(next)));
+        let fillers = FILLERS.iter().map(|&c| (c, dfa.step(state, c)));
+        if let Some(filler) = fillers.clone().find(|&(_, next)| left(next) == Some(least)) {
+            return Some(filler);
+        }
+        let fewest = dfa.edges(state).iter().filter_map(|edge| left(edge.target)).min()?;
+        let mut best: Option<((usize, char), StateId)> = None;
+        for ((low, high), class) in dfa.alphabet.ranges() {
+            if best.is_some_and(|((width, _), _)| width <= low.len_utf8()) {
+                break;
+            }
+            let next = dfa.next(state, class);
+            if left(next) == Some(fewest) && best.is_none_or(|best| plainest(low, high) < best.0) {
+                best = Some((plainest(low, high), next));
+            }
+        }
+        best.map(|((_, c), next)| (c, next))
+    }
+
+    /// A bound on the bytes that [`finish`](Self::finish) appends from any state with at most
+    /// `min` characters due.
+    pub fn longest_finish(&self, min: u32) -> u64 {
+        let Dfa { alphabet, reach, .. } = &**self.dfa;
+        let mut widths = vec![usize::MAX; alphabet.class_count()];
+        for ((low, high), class) in alphabet.ranges() {
+            widths[class as usize] = widths[class as usize].min(plainest(low, high).0);
+        }
+        // A class is of use only if some state takes it and no narrower one to the same place.
+        let width_from = |state: StateId| {
+            let edges = self.dfa.edges(state);
+            let narrow = edges.iter().find(|edge| widths[edge.class as usize] == 1);
+            let needed = edges.iter().filter(|edge| narrow.is_none_or(|n| n.target != edge.target));
+            needed.map(|edge| widths[edge.class as usize]).max().unwrap_or(1)
+        };
+        let width = (1..reach.len() as StateId).map(width_from).max().unwrap_or(1);
+        let farthest = reach.iter().skip(1).map(|reach| reach.shortest).max().unwrap_or(0);
+        (u64::from(min) + u64::from(farthest)) * width as u64 + LONGEST_PENDING
+    }
+}
+
+fn less(max: u32, count: u32) -> u32 {
+    if max == UNBOUNDED { max } else { max.saturating_sub(count) }
+}

@@ -1,0 +1,383 @@
+//! Finds the cheapest way out through the open containers, and writes it.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::rest::{Key, Piece, Progress, Rest};
+use super::shortest::{ENDLESS, Shortest, shortest_word};
+use crate::json::machine::JsonMachine;
+use crate::json::nodes::{Case, CaseId, NodeId, Nodes, Repeats};
+use crate::json::store::{Container, Cursor, Mode, Store, Thread};
+use crate::mask::completion::MAX_COMPLETION;
+
+#[derive(Default)]
+pub(super) struct Draft {
+    /// The bytes of all of it, written or not.
+    pub length: u64,
+    /// A key or an item in it may be taken, so the machine may refuse it.
+    pub may_be_taken: bool,
+    /// It has fillers that must differ from what came before.
+    pub depends_on_text: bool,
+}
+
+/// One way to end the document from a member of an open container.
+#[derive(Clone)]
+struct Way {
+    /// The container's case, unless this is the root.
+    case: Option<CaseId>,
+    /// What the member's value must satisfy.
+    node: NodeId,
+    /// The members that follow it here, and whether they are the first.
+    pieces: Range<usize>,
+    is_first: bool,
+    /// The way on from the container's end.
+    outer: usize,
+    /// The bytes from the member's end to the document's.
+    length: u64,
+}
+
+/// The shortest start that was found: bytes, perhaps a whole value, and the way on from there.
+struct Start {
+    length: u64,
+    bytes: Vec<u8>,
+    has_value: bool,
+    way: usize,
+    is_fresh_key: bool,
+}
+
+struct Drafter<'a> {
+    machine: &'a JsonMachine,
+    nodes: &'a Nodes,
+    shortest: &'a Shortest,
+    rest: Rest,
+    ways: SmallVec<[Way; 8]>,
+    best: Start,
+}
+
+impl JsonMachine {
+    /// Appends a draft, but stops once `out` is past `limit`. `None` if there is no way out that
+    /// can be counted.
+    pub(super) fn draft(
+        &self,
+        store: &mut Store,
+        at: Cursor,
+        limit: usize,
+        out: &mut Vec<u8>,
+    ) -> Option<Draft> {
+        if at.mode == Mode::Done {
+            return Some(Draft::default());
+        }
+        let best = Start {
+            length: ENDLESS,
+            bytes: Vec::new(),
+            has_value: false,
+            way: 0,
+            is_fresh_key: false,
+        };
+        let (nodes, shortest) = (&self.nodes, self.shortest());
+        let mut drafter = Drafter {
+            machine: self,
+            nodes,
+            shortest,
+            rest: Rest::default(),
+            ways: SmallVec::new(),
+            best,
+        };
+        let mark = store.mark();
+        drafter.choose(store, at);
+        store.release(mark);
+        let frame = store.frame(at.frame);
+        let mut draft = Draft {
+            length: Some(drafter.best.length).filter(|&length| length != ENDLESS)?,
+            may_be_taken: frame.watch.is_some() || drafter.best.is_fresh_key,
+            depends_on_text: frame.may_repeat_member() && !super::is_in_scalar(at),
+        };
+        drafter.write(limit, out, &mut draft);
+        Some(draft)
+    }
+}
+
+impl Drafter<'_> {
+    fn choose(&mut self, store: &mut Store, at: Cursor) {
+        let mut path = SmallVec::<[u32; 16]>::new();
+        let mut id = at.frame;
+        while store.frame(id).container != Container::Root {
+            id = store.frame(id).parent;
+            path.push(id);
+        }
+        let outer = path.iter().rfold(0..0, |outer, &id| self.add_ways(store, id, outer, true));
+        match at.mode {
+            Mode::Value => self.offer_value(store, at.frame, outer, b"", false),
+            Mode::Colon => self.offer_value(store, at.frame, outer, b":", false),
+            Mode::FirstItem | Mode::FirstKey | Mode::After => {
+                for way in self.add_ways(store, at.frame, outer, false) {
+                    self.offer(b"", false, way);
+                }
+            }
+            Mode::Key => {
+                if let Some(at) = self.machine.open_key(store, at.frame) {
+                    self.offer_keys(store, at, outer, b"\"");
+                }
+            }
+            Mode::InKey => self.offer_keys(store, at, outer, b""),
+            Mode::InString | Mode::InBare => {
+                let ways = self.add_ways(store, at.frame, outer, true);
+                let mut bytes = Vec::new();
+                for &thread in &store.threads[at.threads.range()] {
+                    bytes.clear();
+                    let case = self.finish_thread(thread, &mut bytes);
+                    if let Some(way) = self.way_for(case, ways.clone()) {
+                        self.offer(&bytes, false, way);
+                    }
+                }
+            }
+            Mode::EndOfKey | Mode::EndOfString | Mode::Done | Mode::Unsure => {}
+        }
+    }
+
+    /// Adds the ways of a frame, given those of its parent. With `in_value`, its current member's
+    /// value is yet to end.
+    fn add_ways(
+        &mut self,
+        store: &Store,
+        id: u32,
+        outer: Range<usize>,
+        in_value: bool,
+    ) -> Range<usize> {
+        let (frame, first) = (store.frame(id), self.ways.len());
+        for entry in store.entries_of(id) {
+            let root = Way {
+                case: None,
+                node: entry.child,
+                pieces: 0..0,
+                is_first: false,
+                outer: 0,
+                length: 0,
+            };
+            if frame.container == Container::Root {
+                self.ways.push(root);
+                continue;
+            }
+            let Some(outer) = self.way_for(entry.case, outer.clone()) else { continue };
+            let mut add = |option, node| {
+                let progress =
+                    Progress { count: frame.count, entry: Some((entry, &store.bits)), option };
+                let start = self.rest.pieces.len();
+                let length = self.rest.add(self.nodes, self.shortest, entry.case, progress);
+                self.ways.push(Way {
+                    case: Some(entry.case),
+                    node,
+                    pieces: start..self.rest.pieces.len(),
+                    is_first: frame.count == 0,
+                    outer,
+                    length: length.saturating_add(self.ways[outer].length),
+                });
+            };
+            if in_value && entry.factor_member != 0 {
+                let demands = self.machine.factor_demands(&store.bits, entry);
+                demands.for_each(|(bit, node)| add(Some(bit), node));
+            } else {
+                add(None, entry.child);
+            }
+        }
+        first..self.ways.len()
+    }
+
+    /// The shortest of `ways` that a value of `case` can take.
+    fn way_for(&self, case: CaseId, ways: Range<usize>) -> Option<usize> {
+        let is_only = ways.len() == 1;
+        ways.filter(|&way| is_only || self.nodes.node(self.ways[way].node).cases.contains(&case))
+            .min_by_key(|&way| self.ways[way].length)
+    }
+
+    /// Gives whether this start is the shortest so far.
+    fn offer(&mut self, bytes: &[u8], has_value: bool, way: usize) -> bool {
+        let Way { node, length, .. } = self.ways[way];
+        let value = if has_value { self.shortest.length(node) } else { 0 };
+        let length = length.saturating_add(value).saturating_add(bytes.len() as u64);
+        let is_shorter = length < self.best.length;
+        if is_shorter {
+            bytes.clone_into(&mut self.best.bytes);
+            (self.best.length, self.best.has_value, self.best.way) = (length, has_value, way);
+        }
+        is_shorter
+    }
+
+    fn offer_value(
+        &mut self,
+        store: &Store,
+        frame: u32,
+        outer: Range<usize>,
+        bytes: &[u8],
+        is_fresh_key: bool,
+    ) {
+        for way in self.add_ways(store, frame, outer, true) {
+            if self.offer(bytes, true, way) {
+                self.best.is_fresh_key = is_fresh_key;
+            }
+        }
+    }
+
+    fn offer_keys(&mut self, store: &mut Store, at: Cursor, outer: Range<usize>, opening: &[u8]) {
+        let mut bytes = Vec::new();
+        for index in at.threads.range() {
+            let thread = store.threads[index];
+            let Thread::Words { case, depth, .. } = thread else {
+                opening.clone_into(&mut bytes);
+                let class = self.finish_thread(thread, &mut bytes);
+                bytes.push(b':');
+                if let Some(after) = self.machine.close_key(store, at.frame, None, &[class]) {
+                    self.offer_value(store, after.frame, outer.clone(), &bytes, true);
+                }
+                continue;
+            };
+            for member in self.promising_names(store, thread) {
+                let name = self.nodes.words(case).word(member);
+                opening.clone_into(&mut bytes);
+                bytes.extend(name[depth as usize..].iter().chain(b":"));
+                if let Some(after) = self.machine.close_key(store, at.frame, Some(name), &[]) {
+                    self.offer_value(store, after.frame, outer.clone(), &bytes, false);
+                }
+            }
+        }
+    }
+
+    /// Of the names that a thread can still spell: one that is required, the cheapest that is
+    /// optional, and those whose cost depends on a factor.
+    fn promising_names(&self, store: &Store, thread: Thread) -> SmallVec<[u32; 4]> {
+        let mut names = SmallVec::new();
+        let Thread::Words { case, mut first, end, offered: Some(offered), .. } = thread else {
+            return names;
+        };
+        let object = self.nodes.object(case);
+        let (mut required, mut optional) = (None, None::<(u64, u32)>);
+        while let Some(index) = offered.first_in(&store.bits, object.names.len(), first..end) {
+            let member = object.members[index as usize];
+            let piece = Piece { key: Key::Declared(index), node: member.node, times: 1 };
+            let cost = piece.length(self.nodes, self.shortest, case);
+            if member.factor.is_some() {
+                names.push(index);
+            } else if member.is_required {
+                required.get_or_insert(index);
+            } else if optional.is_none_or(|(least, _)| cost < least) {
+                optional = Some((cost, index));
+            }
+            first = index + 1;
+        }
+        names.extend(required.into_iter().chain(optional.map(|(_, index)| index)));
+        names
+    }
+
+    /// Appends the rest of a thread's scalar, with the closing quote. Gives the thread's case.
+    fn finish_thread(&self, thread: Thread, out: &mut Vec<u8>) -> CaseId {
+        match thread {
+            Thread::Words { case, first, end, depth, .. } => {
+                out.extend_from_slice(shortest_word(self.nodes.words(case), first..end, depth));
+                case
+            }
+            Thread::Text { case, state } => {
+                self.nodes.text(case).0.finish(state, MAX_COMPLETION, out);
+                out.push(b'"');
+                case
+            }
+            Thread::Number { case, state } => {
+                self.nodes.numbers(case).shortest_finish(state, out);
+                case
+            }
+        }
+    }
+
+    fn write(&mut self, limit: usize, out: &mut Vec<u8>, draft: &mut Draft) {
+        out.extend_from_slice(&self.best.bytes);
+        let mut way = self.ways[self.best.way].clone();
+        let mut open = SmallVec::new();
+        if self.best.has_value {
+            self.write_value(way.node, limit, out, &mut open);
+            self.write_members(limit, out, &mut open, draft);
+        }
+        while let Some(case) = way.case {
+            draft.depends_on_text |= self.needs_fresh(case, &way.pieces);
+            draft.may_be_taken |= draft.depends_on_text;
+            open.push(Open { case, pieces: way.pieces, is_first: way.is_first, written: 0 });
+            self.write_members(limit, out, &mut open, draft);
+            way = self.ways[way.outer].clone();
+        }
+    }
+
+    /// Whether one of `pieces` must differ from the other members of its container, or equal one.
+    fn needs_fresh(&self, case: CaseId, pieces: &Range<usize>) -> bool {
+        match self.nodes.case(case) {
+            Case::Array(array) if array.repeats == Repeats::Required => true,
+            Case::Array(array) => array.repeats == Repeats::Forbidden && !pieces.is_empty(),
+            _ => self.rest.pieces[pieces.clone()]
+                .iter()
+                .any(|piece| matches!(piece.key, Key::Fresh(_))),
+        }
+    }
+
+    /// Writes the shortest scalar of `node`, or opens its shortest container.
+    fn write_value(&mut self, node: NodeId, limit: usize, out: &mut Vec<u8>, open: &mut Stack) {
+        let case = self.shortest.best_case(node);
+        match self.nodes.case(case) {
+            Case::Array(_) => out.push(b'['),
+            Case::Object(_) => out.push(b'{'),
+            _ => return self.shortest.write_scalar(self.nodes, case, limit, out),
+        }
+        let start = self.rest.pieces.len();
+        self.rest.add(self.nodes, self.shortest, case, Progress::default());
+        open.push(Open { case, pieces: start..self.rest.pieces.len(), is_first: true, written: 0 });
+    }
+
+    /// Writes the rest of the `open` containers.
+    fn write_members(
+        &mut self,
+        limit: usize,
+        out: &mut Vec<u8>,
+        open: &mut Stack,
+        draft: &mut Draft,
+    ) {
+        while let Some(top) = open.last_mut().filter(|_| out.len() <= limit) {
+            if top.is_first {
+                draft.may_be_taken |= self.needs_fresh(top.case, &top.pieces);
+            }
+            if top.pieces.is_empty() {
+                out.push(if let Case::Array(_) = self.nodes.case(top.case) { b']' } else { b'}' });
+                open.pop();
+                continue;
+            }
+            let piece = self.rest.pieces[top.pieces.start];
+            top.written += 1;
+            if top.written == piece.times {
+                (top.pieces.start, top.written) = (top.pieces.start + 1, 0);
+            }
+            if !std::mem::take(&mut top.is_first) {
+                out.push(b',');
+            }
+            match piece.key {
+                Key::None => {}
+                Key::Declared(member) => {
+                    out.push(b'"');
+                    out.extend_from_slice(self.nodes.words(top.case).word(member));
+                    out.push(b':');
+                }
+                Key::Fresh(case) => {
+                    self.shortest.write_scalar(self.nodes, case, limit, out);
+                    out.push(b':');
+                }
+            }
+            self.write_value(piece.node, limit, out, open);
+        }
+    }
+}
+
+/// A container that is being written.
+struct Open {
+    case: CaseId,
+    pieces: Range<usize>,
+    is_first: bool,
+    /// How often the first of `pieces` has come.
+    written: u32,
+}
+
+type Stack = SmallVec<[Open; 8]>;

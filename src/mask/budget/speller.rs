@@ -1,0 +1,66 @@
+//! Spells completions in the fewest tokens. Those of one sequence mostly end alike, so the costs
+//! of the last one's suffixes are kept.
+
+use crate::mask::completion::{Completion, NAMED};
+use crate::vocab::Vocabulary;
+use crate::vocab::trie::Trie;
+
+/// The best way to spell a suffix.
+#[derive(Clone, Copy)]
+struct Split {
+    count: u32,
+    /// The first token, unless that is named, and its bytes.
+    token: u32,
+    length: u32,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Speller {
+    text: Vec<u8>,
+    /// For each suffix of `text`, by its length.
+    splits: Vec<Option<Split>>,
+}
+
+impl Speller {
+    /// `None` if no tokens spell the completion.
+    pub fn count(&mut self, vocabulary: &Vocabulary, completion: &Completion) -> Option<usize> {
+        let (text, trie) = (&completion.bytes, vocabulary.trie());
+        let ends = self.text.iter().rev().zip(text.iter().rev());
+        let shared = ends.take_while(|(old, new)| old == new).count();
+        self.splits.resize(shared + 1, Some(Split { count: 0, token: 0, length: 0 }));
+        self.text.clone_from(text);
+        for suffix in (0..text.len() - shared).rev().map(|start| &text[start..]) {
+            let split = |token, length: u32| {
+                let rest = self.splits[suffix.len() - length as usize]?;
+                Some(Split { count: rest.count + 1, token, length })
+            };
+            let mut best = if suffix[0] == NAMED { split(0, 1) } else { None };
+            let mut node = Trie::ROOT;
+            for (length, &byte) in (1..).zip(suffix).take_while(|(_, byte)| **byte != NAMED) {
+                let Some(child) = trie.child(node, byte) else { break };
+                node = child;
+                let mut tokens = trie.tokens_at(node).iter();
+                if let Some(&token) = tokens.rfind(|token| !completion.stop_tokens.contains(token))
+                    && let Some(split) = split(token, length)
+                    && best.is_none_or(|best| split.count <= best.count)
+                {
+                    best = Some(split);
+                }
+            }
+            self.splits.push(best);
+        }
+        self.splits[text.len()].map(|split| split.count as usize)
+    }
+
+    /// Among equal splits, earlier tokens are the longer ones.
+    pub fn tokens(&mut self, vocabulary: &Vocabulary, completion: &Completion) -> Option<Vec<u32>> {
+        let mut tokens = Vec::with_capacity(self.count(vocabulary, completion)? + 1);
+        let (mut rest, mut named) = (&completion.bytes[..], completion.named.iter());
+        while let Some(&first) = rest.first() {
+            let split = self.splits[rest.len()]?;
+            tokens.push(if first == NAMED { *named.next()? } else { split.token });
+            rest = &rest[split.length as usize..];
+        }
+        Some(tokens)
+    }
+}

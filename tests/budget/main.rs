@@ -1,0 +1,8 @@
+//! Token budgets, for every kind of grammar.
+
+mod json;
+mod matcher;
+#[allow(dead_code)]
+#[path = "../json/support.rs"]
+mod support;
+mod walks;
