@@ -22,8 +22,10 @@ use crate::byte_set::ByteSet;
 
 pub(super) type FrameId = u32;
 
-/// Frames that a mask or a rollback has left unused are kept for later, up to this many items.
-const KEPT_ITEMS: usize = 1 << 17;
+/// Frames that a mask or a rollback has left unused are kept for later, while the chart has no
+/// more entries than the first of these, or they add no more than the second to a step's own.
+const KEPT_IN_ALL: usize = 1 << 17;
+const KEPT_BY_STEP: usize = 1 << 10;
 /// Scratch space is freed once it has grown past this.
 const KEPT_SCRATCH: usize = 1 << 10;
 
@@ -78,6 +80,7 @@ pub(super) struct Tables {
 pub(super) struct ChartMark {
     frames: u32,
     expansions: u32,
+    entries: u32,
 }
 
 #[derive(Clone, Default)]
@@ -134,12 +137,20 @@ impl Chart {
     }
 
     pub fn mark(&self) -> ChartMark {
-        ChartMark { frames: self.frames.len() as u32, expansions: self.expansions.len() as u32 }
+        ChartMark {
+            frames: self.frames.len() as u32,
+            expansions: self.expansions.len() as u32,
+            entries: self.entries() as u32,
+        }
+    }
+
+    fn entries(&self) -> usize {
+        self.items.len() + self.starts.len()
     }
 
     #[inline]
     pub fn release(&mut self, mark: ChartMark) {
-        if self.items.len() + self.starts.len() > KEPT_ITEMS {
+        if self.entries() > KEPT_IN_ALL.max(mark.entries as usize + KEPT_BY_STEP) {
             self.truncate(mark);
         }
     }

@@ -20,7 +20,9 @@ use crate::limits::{Fuel, Limits};
 
 /// The largest [`Shape::size`] that is tried as one automaton.
 const LARGEST: u32 = 8192;
+/// The largest choice whose repeat is always one automaton.
 const SMALL: u32 = 24;
+const SHORTEST_BLOCK: u32 = 32;
 /// The work that one try may take. All tries together get a quarter of the compile's.
 const WORK_OF_ONE: u64 = 1_000_000;
 
@@ -97,6 +99,26 @@ pub(super) fn tied(rules: &Rules, parts: &[ExprId]) -> usize {
         run = Shape::then(run, next);
     }
     count
+}
+
+/// A repeat of a wide `body` that is too long for one automaton, as a repeat of blocks and then a
+/// rest. Few tokens run across the end of a block, and nearly all across that of the body.
+pub(super) fn in_blocks(rules: &mut Rules, body: ExprId, min: u32, max: u32) -> Option<ExprId> {
+    let shape = rules.shape(body);
+    let block = LARGEST / 3 / shape.size.max(1);
+    let is_wide = shape.regular && !shape.nullable && shape.starts_wide && shape.ends_wide;
+    if !is_wide || block < SHORTEST_BLOCK || (if max == UNBOUNDED { min } else { max }) < 3 * block
+    {
+        return None;
+    }
+    let (fewest, rest_min) = (min / block, min % block);
+    // The rest can be as long as a whole block more, which fills the gaps between their counts.
+    let most = if max == UNBOUNDED { fewest } else { fewest.max((max - rest_min) / block - 1) };
+    let rest =
+        rules.repeat(body, rest_min, if max == UNBOUNDED { max } else { max - most * block });
+    let block = rules.repeat(body, block, block);
+    let blocks = rules.repeat(block, fewest, most);
+    Some(rules.sequence([blocks, rest]))
 }
 
 /// If the length of `parts` tells how often their largest repeat goes round, frees that repeat and

@@ -174,6 +174,9 @@ impl Layout<'_> {
                 State::Fork([self.later(body, again)].into())
             }
             Expr::Repeat { body, min, max } => {
+                if let Some(blocks) = lift::in_blocks(&mut self.rules, body, min, max) {
+                    return Ok(State::Fork([self.later(blocks, next)].into()));
+                }
                 let min = if self.is_nullable(body) { 0 } else { min };
                 State::Count { callee: self.callee(body)?, min, max, next }
             }

@@ -1,5 +1,6 @@
 //! The grammars in `grammars/`, and llama.cpp's, with a real vocabulary.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -16,9 +17,9 @@ static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
 });
 
 fn grammar_files(folder: &Path) -> Vec<PathBuf> {
+    let is_grammar = |kind: &OsStr| kind == "gbnf" || kind == "lark" || kind == "regex";
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut paths: Vec<_> =
-        paths.filter(|path| path.extension().is_some_and(|kind| kind != "md")).collect();
+    let mut paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(is_grammar)).collect();
     paths.sort();
     assert!(paths.len() >= 7);
     paths
@@ -117,4 +118,12 @@ fn the_sample_grammars_of_llama_cpp_compile_and_sample() {
         });
         assert!(is_finished, "{}", path.display());
     }
+}
+
+#[test]
+fn the_grammars_in_the_manual_work() {
+    let manual = include_str!("../../docs/grammars.md");
+    let block = |kind| manual.split(kind).nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    assert!(takes(&byte_compiler().gbnf(block("```gbnf")).unwrap(), "[1, [-20, []]]"));
+    assert!(takes(&byte_compiler().lark(block("```lark")).unwrap(), "f([1, 2]); Stop"));
 }

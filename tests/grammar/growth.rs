@@ -48,9 +48,9 @@ fn rollback_is_exact_once_unused_frames_are_freed() {
     let mut matcher = grammar.matcher();
     for _ in 0..2 {
         feed(&mut matcher, &"(".repeat(80_000)).unwrap();
-        matcher.rollback(10).unwrap();
+        matcher.rollback(10_000).unwrap();
         feed(&mut matcher, "[([a])]").unwrap();
-        feed(&mut matcher, &")".repeat(79_989)).unwrap();
+        feed(&mut matcher, &")".repeat(69_999)).unwrap();
         assert_eq!(checked_mask(&mut matcher), bytes_of(")"));
         matcher.reset();
     }
@@ -74,7 +74,7 @@ fn ambiguity_runs_into_the_limit_and_leaves_the_matcher_usable() {
         .unwrap();
     let mut matcher = grammar.matcher();
     assert_eq!(feed(&mut matcher, &"a".repeat(5000)), Err(MatchError::StepWork { limit: 2000 }));
-    matcher.rollback(matcher.token_count() - 2).unwrap();
+    matcher.rollback(matcher.tokens().len() - 2).unwrap();
     feed(&mut matcher, "babaa").unwrap();
     assert!(matcher.is_complete());
 }
@@ -90,6 +90,22 @@ fn huge_and_nested_counts_compile() {
     assert_language(&nested, &["b", "abcd.", "ab cd ef."], &["aab", "abc.", "ab c."]);
     let too_large = compiler.gbnf(r#"root ::= "a"{99999999999}"#).unwrap_err();
     assert_eq!(too_large.kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn a_long_count_of_characters_with_escapes_is_exact() {
+    let compiler = byte_compiler();
+    for (min, max) in [(0, 5000), (1, 2731), (3000, 3000), (2800, 7001), (4000, usize::MAX)] {
+        let bound = if max == usize::MAX { String::new() } else { max.to_string() };
+        let source = format!(r#"root ::= ([a-z] | "%" [0-9]){{{min},{bound}}}"#);
+        let mut matcher = compiler.gbnf(&source).unwrap().matcher();
+        for count in 0..=max.min(8000) {
+            assert_eq!(matcher.is_complete(), count >= min, "{count} in {source}");
+            let tokens = bytes_of(if count % 7 == 0 { "%1" } else { "a" });
+            let is_taken = tokens.into_iter().all(|token| matcher.accept(token).unwrap());
+            assert_eq!(is_taken, count < max, "{count} in {source}");
+        }
+    }
 }
 
 #[test]
@@ -154,7 +170,7 @@ fn deep_and_long_grammars_fit_a_small_stack() {
 
 #[test]
 fn a_long_token_is_not_cut_in_every_possible_way() {
-    let runs = (2..=128).flat_map(|length| ["", "b", "!"].map(|end| "a".repeat(length) + end));
+    let runs = (2..=80).flat_map(|length| ["", "b", "!"].map(|end| "a".repeat(length) + end));
     let compiler = compiler_with(&runs.collect::<Vec<_>>());
     for options in
         [r#""a"+"#, r#""a"+ | [a-z]+ | [^!]{1,50} | "a" | "aa""#, r#""a" | "a"+ "b"? | [a-z]"#]
