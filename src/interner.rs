@@ -101,19 +101,18 @@ impl Interner {
         self.apply(Operation::Complement(SharedDfa(dfa.clone())), fuel)
     }
 
-    /// The texts in which none of `words` starts, even if one of `followers` comes next.
+    /// The texts in which none of `words` starts, even if `follower` comes next.
     pub fn avoiding(
         &self,
         words: &[&str],
-        followers: &[&str],
+        follower: &str,
         fuel: &mut Fuel,
     ) -> Result<Arc<Dfa>, CompileError> {
         let mut endings = Vec::new();
         for word in words {
-            fuel.spend(word.len().saturating_mul(1 + followers.len() * (1 + word.len() / 64)))?;
+            fuel.spend(word.len().saturating_mul(1 + word.len() / 64))?;
             let splits = word.char_indices().skip(1).map(|(at, _)| word.split_at(at));
-            let overlaps =
-                splits.filter(|(_, rest)| followers.iter().any(|it| it.starts_with(rest)));
+            let overlaps = splits.filter(|(_, rest)| follower.starts_with(rest));
             endings.extend(overlaps.map(|(start, _)| start.to_owned()));
         }
         self.apply(Operation::Avoid(words.iter().map(|&word| word.into()).collect(), endings), fuel)

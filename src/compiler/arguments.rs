@@ -16,7 +16,7 @@ use crate::json::tagged::{Arguments, Tags};
 use crate::limits::Fuel;
 use crate::mask::machine::Machine;
 use crate::memo::Memo;
-use crate::schema::Members;
+use crate::schema::Writable;
 use crate::tools::builder::{TagHost, Writing};
 use crate::tools::envelope::{self, Wrapped};
 use crate::vocab::Vocabulary;
@@ -76,10 +76,11 @@ impl<'a> ToolHost<'a> {
 
     fn key(&self, wrapped: Wrapped<'_>, writing: Writing) -> Source {
         let Wrapped { schema, any_object, closed, is_tool, openapi, tool: _ } = wrapped;
-        let Writing { style, any_order, max_whitespace } = writing;
+        let Writing { style, any_order, max_whitespace, excludes } = writing;
         let mut options = self.option_bytes.clone();
         options.extend([any_object, closed, is_tool, openapi, any_order].map(u8::from));
         options.extend(max_whitespace.unwrap_or(self.options.max_whitespace).to_le_bytes());
+        options.extend(format!("{excludes:?}").bytes());
         let kind = style.map_or("json", |style| style.name);
         Source { kind, text: schema.map_or("", Value::source).into(), options }
     }
@@ -107,15 +108,22 @@ impl<'a> ToolHost<'a> {
         if writing.any_order {
             options.key_order = KeyOrder::Any;
         }
-        let (mut members, mut tags) = (None, None);
+        let (mut writable, mut tags) = (Writable::default(), None);
+        if !writing.excludes.is_empty() {
+            writable.strings = Some(shared.interner.avoiding(writing.excludes, "", fuel)?);
+        }
         if let Some(style) = writing.style {
             let keys = shared.interner.pattern(style::KEYS, fuel)?.dfa;
-            let strings = shared.interner.avoiding(&[style.fence()], &[], fuel)?;
-            members = Some(Members { keys, strings: strings.clone() });
+            let strings = shared.interner.avoiding(
+                &[&[style.fence()], writing.excludes].concat(),
+                "",
+                fuel,
+            )?;
+            writable.members = Some([keys, strings.clone()]);
             tags = Some(Tags { style, strings, markers: self.markers(style) });
         }
         let (json, mut relaxed) =
-            self.compiler.narrowed_machine(wrapped, members, &options, fuel)?;
+            self.compiler.narrowed_machine(wrapped, writable, &options, fuel)?;
         let (machine, is_relaxed) = (Arguments::new(json, tags), !relaxed.is_empty());
         relaxed.iter_mut().for_each(|fault| fault.tool = wrapped.tool.map(str::to_owned));
         self.relaxed.append(&mut relaxed);

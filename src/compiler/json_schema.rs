@@ -8,7 +8,7 @@ use crate::document::{Document, Value};
 use crate::error::{CompileError, Diagnostic};
 use crate::json::{JsonMachine, KeyOrder};
 use crate::limits::{Cancel, Fuel, Limits};
-use crate::schema::{self, Members, Settings};
+use crate::schema::{self, Settings, Writable};
 use crate::tools::envelope::{self, Wrapped};
 use crate::tools::{Profile, lint, profile};
 
@@ -91,14 +91,14 @@ impl Compiler {
         options: &JsonOptions,
         fuel: &mut Fuel,
     ) -> Result<(JsonMachine, Vec<Diagnostic>), CompileError> {
-        self.narrowed_machine(wrapped, None, options, fuel)
+        self.narrowed_machine(wrapped, Writable::default(), options, fuel)
     }
 
-    /// The same, for an object whose members may have to be written in tags.
+    /// The same, where not every key and string can be written.
     pub(super) fn narrowed_machine(
         &self,
         wrapped: Wrapped<'_>,
-        members: Option<Members>,
+        writable: Writable,
         options: &JsonOptions,
         fuel: &mut Fuel,
     ) -> Result<(JsonMachine, Vec<Diagnostic>), CompileError> {
@@ -135,7 +135,7 @@ impl Compiler {
             relax: options.relax,
             openapi: wrapped.openapi,
             must_be_object: wrapped.is_tool,
-            members,
+            writable,
             documents: &documents,
             names: &typed_arena::Arena::with_capacity(0),
         };

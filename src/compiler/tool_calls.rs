@@ -192,7 +192,7 @@ impl Reader {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        size_of::<Self>() + self.marks.memory_bytes()
+        size_of::<Self>() + self.marks.memory_bytes() + lock(&self.rules).memory_bytes()
     }
 }
 

@@ -236,6 +236,11 @@ impl Rules {
         self.exprs[rule.index()] = Expr::Rule(Some(body));
     }
 
+    /// About as much, since the parts of an expression are not counted one by one.
+    pub fn memory_bytes(&self) -> usize {
+        self.exprs.capacity() * (2 * size_of::<Expr>() + size_of::<Shape>())
+    }
+
     pub(super) fn is_defined(&self, rule: ExprId) -> bool {
         self[rule] != Expr::Rule(None)
     }

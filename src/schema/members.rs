@@ -115,8 +115,8 @@ impl<'d> ObjectDraft<'d> {
                 if bit == 0 {
                     inside.value = solver.terms.and(class.value, rule.value);
                     inside.is_silent &= matches!(
-                        (solver.terms.term(rule.value), &solver.settings.members),
-                        (Term::Matches(dfa), Some(members)) if Arc::ptr_eq(&dfa.0, &members.strings)
+                        (solver.terms.term(rule.value), &solver.settings.writable.members),
+                        (Term::Matches(dfa), Some([_, strings])) if Arc::ptr_eq(&dfa.0, strings)
                     );
                 } else {
                     inside.obligations |= bit;

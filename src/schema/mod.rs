@@ -43,18 +43,20 @@ pub(crate) struct Settings<'d> {
     pub openapi: bool,
     /// The value is a tool's arguments.
     pub must_be_object: bool,
-    /// Set if the members of that object are written in tags.
-    pub members: Option<Members>,
+    pub writable: Writable,
     /// What references may lead to, by URI.
     pub documents: &'d [(&'d str, Value<'d>)],
     /// Holds the names of keys that the text does not spell out.
     pub names: &'d Arena<u8>,
 }
 
-/// The keys and the strings that can be written. They open no object to further keys.
-pub(crate) struct Members {
-    pub keys: Arc<Dfa>,
-    pub strings: Arc<Dfa>,
+/// What a tool format leaves of the keys and strings. It opens no object to further keys.
+#[derive(Default)]
+pub(crate) struct Writable {
+    /// The keys and the strings of the root's own members.
+    pub members: Option<[Arc<Dfa>; 2]>,
+    /// The strings and undeclared keys at any depth.
+    pub strings: Option<Arc<Dfa>>,
 }
 
 pub(crate) struct Schema {
@@ -109,7 +111,7 @@ fn attempt<'d>(
         let object = terms.of_types(Types::OBJECT);
         root = terms.and(root, object);
     }
-    if let Some(Members { keys, strings }) = &settings.members {
+    if let Some([keys, strings]) = &settings.writable.members {
         let [keys, value] =
             [keys, strings].map(|dfa| terms.add(Term::Matches(SharedDfa(dfa.clone()))));
         let keys =

@@ -121,9 +121,10 @@ impl<'d> ScalarDraft<'d> {
         let bytes = list.strings.iter().map(|text| text.len()).sum();
         solver.fuel.spend(list.strings.len() * 3 + bytes / 8 * (1 + self.atoms.len()))?;
         let mut words = Words::with_capacity(list.strings.len(), bytes);
-        for text in
-            list.strings.iter().filter(|text| passes(solver, Scalar::String(text), &self.atoms))
-        {
+        let writable = solver.settings.writable.strings.as_ref();
+        let strings =
+            list.strings.iter().filter(|text| writable.is_none_or(|dfa| dfa.matches(text)));
+        for text in strings.filter(|text| passes(solver, Scalar::String(text), &self.atoms)) {
             words.push(b'"', |out| push_plain_str(out, text));
         }
         Ok(sorted(words).map(Case::Strings))
@@ -156,7 +157,8 @@ impl<'d> ScalarDraft<'d> {
 
     fn text(&self, solver: &mut Solver<'_, 'd>) -> Result<Option<Case>, CompileError> {
         let interner = solver.interner;
-        let (mut dfa, mut excluded, mut operands) = (interner.any().clone(), Vec::new(), 0);
+        let writable = solver.settings.writable.strings.as_ref().unwrap_or(interner.any());
+        let (mut dfa, mut excluded, mut operands) = (writable.clone(), Vec::new(), 0);
         // What must match comes first: it is mostly the smaller language.
         let (negated, plain): (Lits, Lits) =
             self.atoms.iter().copied().partition(|atom| atom.is_negated());

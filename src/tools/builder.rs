@@ -22,10 +22,12 @@ const DEEPEST_FORK: usize = 24;
 
 /// How a value is written, where that differs from the compile's options.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Writing {
+pub(crate) struct Writing<'a> {
     pub style: Option<&'static Style>,
     pub any_order: bool,
     pub max_whitespace: Option<u32>,
+    /// What no string may hold.
+    pub excludes: &'a [&'a str],
 }
 
 /// What tags need from the compiler, beyond what any grammar does.
@@ -146,13 +148,13 @@ impl<'a> Builder<'a> {
         length
     }
 
-    /// The texts in which none of `words` starts, even if one of `followers` comes next.
+    /// The texts in which none of `words` starts, even if `follower` comes next.
     pub(super) fn avoiding(
         &mut self,
         words: &[&str],
-        followers: &[&str],
+        follower: &str,
     ) -> Result<Arc<Dfa>, CompileError> {
-        self.host.interner().avoiding(words, followers, self.fuel)
+        self.host.interner().avoiding(words, follower, self.fuel)
     }
 
     /// Free text of at most `max` characters, which is read back as `mark` says.

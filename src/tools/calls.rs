@@ -25,6 +25,12 @@ const CUSTOM_SCHEMA: &str = r#"{"properties":{"input":{"type":"string"}},"requir
 
 type Built = Result<ExprId, CompileError>;
 
+/// A tool or an answer that can never be given is a mistake, even if the output has other ways.
+fn matchable(body: ExprId, source: Value<'_>) -> Built {
+    let error = || source.error(ErrorKind::Unsatisfiable, "no text matches");
+    Some(body).filter(|&body| body != ExprId::NOTHING).ok_or_else(error)
+}
+
 pub(crate) struct Calls<'a, 'b> {
     builder: &'a mut Builder<'b>,
     layout: &'static Layout,
@@ -153,7 +159,7 @@ impl<'a, 'b> Calls<'a, 'b> {
     fn arguments(&mut self, tool: &Tool<'_>) -> Built {
         let (name, style) = (tool.name.clone(), self.layout.style);
         let max_whitespace = style.map(|_| self.max_whitespace.max(TEMPLATE_GAP));
-        let writing = Writing { style, max_whitespace, any_order: false };
+        let writing = Writing { style, max_whitespace, ..Writing::default() };
         let (machine, value) = match tool.input {
             Input::Arguments(wrapped) => self.builder.value(wrapped, writing)?,
             Input::Text(Some((syntax, source))) => return self.custom(name, syntax, source),
@@ -173,7 +179,7 @@ impl<'a, 'b> Calls<'a, 'b> {
 
     /// The one argument of a custom tool, which is a text of its grammar.
     fn custom(&mut self, name: String, syntax: Syntax, source: Value<'_>) -> Built {
-        let text = self.builder.grammar(syntax, source)?;
+        let text = matchable(self.builder.grammar(syntax, source)?, source)?;
         let parts = match self.layout.style {
             Some(style @ Style { open, close, .. }) => {
                 let heads = style.heads.iter().filter(|head| head.is_raw);
@@ -199,13 +205,15 @@ impl<'a, 'b> Calls<'a, 'b> {
     fn answer(&mut self, constraint: Constraint<'_>) -> Built {
         let body = match constraint {
             Constraint::Schema(wrapped) => self.builder.value(wrapped, Writing::default())?.1,
-            Constraint::Grammar(syntax, source) => self.builder.grammar(syntax, source)?,
+            Constraint::Grammar(syntax, source) => {
+                matchable(self.builder.grammar(syntax, source)?, source)?
+            }
             Constraint::Tag(tag) => return self.builder.structural_tag(tag),
             Constraint::Choice(list) => {
                 let words = list.children().map(|word| Some((word.as_str()?, ExprId::EMPTY)));
                 let words = words.collect::<Option<_>>().filter(|_| list.is_array());
                 let words = words.ok_or_else(|| invalid(list, "this must be a list of strings"))?;
-                self.builder.dispatch(words)
+                matchable(self.builder.dispatch(words), list)?
             }
         };
         Ok(self.builder.marked(Mark::Text, body))
@@ -215,7 +223,7 @@ impl<'a, 'b> Calls<'a, 'b> {
     fn prose(&mut self) -> Result<Arc<Dfa>, CompileError> {
         let Layout { markers, think, prose, .. } = self.layout;
         let thinks = self.reasoning != Reasoning::None && *prose != Prose::Channels;
-        self.builder.avoiding(&[*markers, if thinks { think } else { &[] }].concat(), &[])
+        self.builder.avoiding(&[*markers, if thinks { think } else { &[] }].concat(), "")
     }
 
     fn text_without_brace(&mut self) -> Built {
@@ -233,7 +241,7 @@ impl<'a, 'b> Calls<'a, 'b> {
             return Ok(ExprId::EMPTY);
         }
         let [open, close] = self.layout.think;
-        let dfa = self.builder.avoiding(&[close], &[])?;
+        let dfa = self.builder.avoiding(&[close], close)?;
         let breaks = ["", "\n", "\n\n"].map(|text| self.builder.rules.literal(text));
         let parts = [
             self.builder.text(dfa, UNBOUNDED, Mark::Reasoning)?,

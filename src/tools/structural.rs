@@ -61,6 +61,10 @@ fn word(value: Value<'_>) -> Result<&str, CompileError> {
     word.ok_or_else(|| invalid(value, "this must not be empty"))
 }
 
+fn excludes(element: Value<'_>) -> Result<Vec<&str>, CompileError> {
+    optional_items(element, "excludes")?.into_iter().map(word).collect()
+}
+
 fn flag(element: Value<'_>, key: &str) -> Result<Option<bool>, CompileError> {
     let read = |flag: Value| flag.as_bool().ok_or_else(|| invalid(flag, "this must be a boolean"));
     member(element, &[key]).map(read).transpose()
@@ -179,15 +183,11 @@ impl Builder<'_> {
         style: Option<&'static Style>,
         scope: &Scope,
     ) -> Built {
-        if let Some(excludes) = member(element, &["excludes"]).filter(|list| list.len() > 0) {
-            let message = "excluded texts are not enforced inside a schema's strings";
-            let error = excludes.error(ErrorKind::Unsupported, message);
-            return Err(error.with_remedy("give those strings a \"pattern\""));
-        }
         let writing = Writing {
             style,
             any_order: flag(element, "any_order")? == Some(true),
             max_whitespace: bound(element, "max_whitespace_cnt")?,
+            excludes: &excludes(element)?,
         };
         self.tagged_value(envelope::bare(field(element, "json_schema")?)?, writing, scope)
     }
@@ -396,11 +396,11 @@ impl Builder<'_> {
             markers.iter().map(|&marker| self.spelling(marker)).collect()
         };
         let (stops, followers) = (spell(&[triggers, &scope.ends].concat()), spell(followers));
-        let excludes = optional_items(element, "excludes")?.into_iter().map(word);
-        let mut words = excludes.collect::<Result<Vec<_>, _>>()?;
+        let mut words = excludes(element)?;
         words.extend(stops.iter().map(String::as_str).filter(|word| !word.is_empty()));
-        let followers: Vec<_> = followers.iter().map(String::as_str).collect();
-        let dfa = self.avoiding(&words, &followers).map_err(|error| element.blame(error))?;
+        // Which of several will come is not known, and each may follow some text.
+        let follower = if let [only] = &followers[..] { only } else { "" };
+        let dfa = self.avoiding(&words, follower).map_err(|error| element.blame(error))?;
         self.text(dfa, bound(element, "max_chars")?.unwrap_or(UNBOUNDED), Mark::Text)
     }
 

@@ -10,6 +10,8 @@ mod threads;
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use self::cursor::{Cursor, Mark, Place, Store, Thread, Threads};
 use self::parts::Border;
 use self::threads::{text, text_start};
@@ -165,16 +167,35 @@ impl<M: Machine> Machine for Parser<M> {
                 self.add_ended(store, next.get_or_insert(Cursor::NOWHERE), then);
             }
         });
+        if text.is_none() {
+            let mut stepped = SmallVec::<[_; 2]>::new();
+            self.each_machine(store, at, |store, machine, at, thread| {
+                stepped.extend(machine.step_token(store, at, token, None).map(|at| {
+                    (Thread { place: Place::Machine(at), ..thread }, machine.can_end(store, at))
+                }));
+            });
+            for (thread, ends) in stepped {
+                let next = next.get_or_insert(Cursor::NOWHERE);
+                next.push(&mut store.threads, thread);
+                if ends {
+                    self.add_ended(store, next, thread.then);
+                }
+            }
+        }
         next
     }
 
     fn named_tokens(&self, store: &mut Self::Store, at: Self::Cursor, row: &mut [u32]) {
         self.named(store, at, |_, set, _| set.add_to(row));
+        self.each_machine(store, at, |store, machine, at, _| machine.named_tokens(store, at, row));
     }
 
     fn names_tokens(&self, store: &mut Self::Store, at: Self::Cursor) -> bool {
         let mut found = false;
         self.named(store, at, |_, _, _| found = true);
+        self.each_machine(store, at, |store, machine, at, _| {
+            found |= machine.names_tokens(store, at)
+        });
         found
     }
 

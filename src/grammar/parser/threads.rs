@@ -143,6 +143,33 @@ impl<M: Machine> Parser<M> {
         })
     }
 
+    /// Calls `each` with the machines that are being read or may begin, since they may name tokens.
+    #[inline]
+    pub(super) fn each_machine(
+        &self,
+        store: &mut Store<M>,
+        at: Cursor<M::Cursor>,
+        mut each: impl FnMut(&mut M::Store, &M, M::Cursor, Thread<M::Cursor>),
+    ) {
+        if self.machines.is_empty() {
+            return;
+        }
+        let mut visit = |store: &mut Store<M>, thread| {
+            if let Some((machine, at)) = self.machine(thread) {
+                each(&mut store.machines, machine, at, thread);
+            }
+        };
+        for index in 0..at.thread_count() {
+            visit(store, at.thread(&store.threads, index));
+        }
+        let expansion = at.ended.and_then(|frame| store.chart.expansion(&self.tables, frame));
+        for index in expansion.map_or(0..0, |expansion| expansion.others.clone()) {
+            if let Some(thread) = self.begin(store, store.chart.start(index)) {
+                visit(store, thread);
+            }
+        }
+    }
+
     /// Calls `each` with the token terminals that may come next.
     pub(super) fn named(
         &self,

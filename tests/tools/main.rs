@@ -1,0 +1,9 @@
+//! Tool calls, requests and structural tags, through the public API.
+
+mod formats;
+mod requests;
+mod structural;
+mod support;
+mod tagged;
+mod templates;
+mod walks;
