@@ -114,6 +114,27 @@ fn grammars_sample_what_they_take() {
 }
 
 #[test]
+fn samples_keep_to_a_budget() {
+    let sample = run(&["sample", TOOL, "--json", "--max-tokens", "18"], "").json();
+    let documents = sample["documents"].as_array().unwrap();
+    assert!(documents.iter().all(|document| document["tokens"].as_array().unwrap().len() < 18));
+    assert_eq!(run(&["sample", TOOL, "--max-tokens", "2"], "").status, 1);
+}
+
+#[test]
+fn tools_and_requests_are_followed_in_the_chosen_format() {
+    let tools = json!([{"name": "ping", "input_schema": {"type": "object", "properties": {}}}]);
+    for input in [json!({"tools": tools}), tools] {
+        let trace = |name: &str| {
+            let text =
+                format!("<tool_call>\n{{\"name\": \"{name}\", \"arguments\": {{}}}}\n</tool_call>");
+            run(&["trace", "-", "--format", "hermes", "--text", &text], input.to_string()).status
+        };
+        assert_eq!([trace("ping"), trace("pong")], [0, 1]);
+    }
+}
+
+#[test]
 fn the_seed_decides_the_samples() {
     let sample =
         |seed| run(&["sample", TOOL, "--seed", seed, "--json"], "").json()["documents"].take();

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use maskwright::{JsonOptions, KeyOrder, Profile};
+use maskwright::{
+    Grammar, JsonOptions, KeyOrder, MatchError, Matcher, MatcherOptions, Profile, ToolFormat,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,6 +54,8 @@ pub struct Sample {
     #[arg(long, value_name = "S", default_value_t = 0)]
     pub seed: u64,
     #[command(flatten)]
+    pub budget: Budget,
+    #[command(flatten)]
     pub input: Input,
 }
 
@@ -60,6 +64,8 @@ pub struct Trace {
     /// The whole output to follow
     #[arg(long, allow_hyphen_values = true)]
     pub text: String,
+    #[command(flatten)]
+    pub budget: Budget,
     #[command(flatten)]
     pub input: Input,
 }
@@ -72,6 +78,8 @@ pub struct Mask {
     /// List every token, not only the first 50
     #[arg(long)]
     pub all: bool,
+    #[command(flatten)]
+    pub budget: Budget,
     #[command(flatten)]
     pub input: Input,
 }
@@ -103,6 +111,19 @@ pub struct Bench {
     pub input: Input,
 }
 
+#[derive(Args)]
+pub struct Budget {
+    /// Make the output complete within N tokens, the stop token included
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<usize>,
+}
+
+impl Budget {
+    pub fn matcher(&self, grammar: &Grammar) -> Result<Matcher, MatchError> {
+        grammar.matcher_with(&MatcherOptions { max_tokens: self.max_tokens, stop_tokens: None })
+    }
+}
+
 /// What every command takes.
 #[derive(Args)]
 pub struct Input {
@@ -116,6 +137,10 @@ pub struct Input {
     /// [default: o200k, built in]
     #[arg(long, value_name = "PATH")]
     pub vocab: Option<PathBuf>,
+    /// How the model writes calls, where FILE is a list of tools or a request
+    #[arg(long, default_value_t, value_parser = PossibleValuesParser::new(
+        ToolFormat::ALL.iter().map(|format| format.name())).try_map(|name| name.parse::<ToolFormat>()))]
+    pub format: ToolFormat,
     /// Write the result as JSON, for programs
     #[arg(long)]
     pub json: bool,

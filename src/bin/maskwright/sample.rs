@@ -28,7 +28,7 @@ pub fn run(args: &Sample, out: &mut impl Write) -> Result<(), Failure> {
     let mut stand_in = StandIn::new(&source, &options, &plan_compiler(), args.seed);
     let (mut times, mut documents) = (Vec::new(), Vec::new());
     for _ in 0..args.count {
-        let (mut matcher, mut text) = (grammar.matcher(), Vec::new());
+        let (mut matcher, mut text) = (args.budget.matcher(&grammar)?, Vec::new());
         let tokens = stand_in.compose(&matcher, &tokenizer)?;
         for &token in &tokens {
             let (time, is_taken) = latency::step(&mut matcher, &mut mask, token)?;

@@ -6,7 +6,7 @@ use maskwright::{Compiler, Matcher, Vocabulary};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::args::{Input, Mask, Trace};
+use crate::args::{Budget, Input, Mask, Trace};
 use crate::failure::Failure;
 use crate::latency;
 use crate::source::Source;
@@ -43,7 +43,7 @@ struct Walk {
 }
 
 pub fn trace(args: &Trace, out: &mut impl Write) -> Result<(), Failure> {
-    let walk = Walk::new(&args.input, &args.text)?;
+    let walk = Walk::new(&args.input, &args.budget, &args.text)?;
     let is_valid = !walk.is_refused() && walk.matcher.is_complete();
     let verdict = match walk.is_refused() {
         true => "refused",
@@ -68,7 +68,7 @@ pub fn trace(args: &Trace, out: &mut impl Write) -> Result<(), Failure> {
 }
 
 pub fn mask(args: &Mask, out: &mut impl Write) -> Result<(), Failure> {
-    let walk = Walk::new(&args.input, &args.prefix)?;
+    let walk = Walk::new(&args.input, &args.budget, &args.prefix)?;
     if walk.is_refused() {
         let place = walk.expectation()?.describe(&args.prefix);
         return Err(Failure::Invalid(format!("the prefix is refused {place}")));
@@ -102,14 +102,14 @@ pub fn mask(args: &Mask, out: &mut impl Write) -> Result<(), Failure> {
 }
 
 impl Walk {
-    fn new(input: &Input, text: &str) -> Result<Self, Failure> {
+    fn new(input: &Input, budget: &Budget, text: &str) -> Result<Self, Failure> {
         let source = Source::read(input)?;
         let tokenizer = Tokenizer::load(input.vocab.as_deref())?;
         let vocabulary = tokenizer.vocabulary.clone();
         let compiled =
             source.compile(&Compiler::new(vocabulary.clone()), &input.schema.to_library());
         let grammar = source.admit(compiled, input)?;
-        let (mut matcher, mut steps) = (grammar.matcher(), Vec::new());
+        let (mut matcher, mut steps) = (budget.matcher(&grammar)?, Vec::new());
         let mut mask = vec![0; vocabulary.mask_words()];
         for token in tokenizer.split_for(&grammar, text.as_bytes())? {
             let (time, accepted) = latency::step(&mut matcher, &mut mask, token)?;

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::args::{Input, Syntax};
 use crate::failure::Failure;
-use crate::source::{self, Source};
+use crate::source::{self, Shape, Source};
 
 pub struct Case {
     pub source: Source,
@@ -36,7 +36,7 @@ struct Line<'a> {
 pub fn read(input: &Input) -> Result<Vec<Case>, Failure> {
     let (path, mut cases) = (&input.file, Vec::new());
     if !path.is_dir() {
-        read_file(path, input.syntax, &mut cases)?;
+        read_file(path, input, &mut cases)?;
     } else {
         let entries =
             path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
@@ -44,7 +44,7 @@ pub fn read(input: &Input) -> Result<Vec<Case>, Failure> {
         files.sort();
         for file in files.iter().filter(|file| file.is_file()) {
             if source::syntax_of(unzipped(file)).is_some() || is_named_as_cases(file) {
-                read_file(file, input.syntax, &mut cases)?;
+                read_file(file, input, &mut cases)?;
             }
         }
     }
@@ -54,14 +54,19 @@ pub fn read(input: &Input) -> Result<Vec<Case>, Failure> {
     }
 }
 
-fn read_file(path: &Path, syntax: Option<Syntax>, cases: &mut Vec<Case>) -> Result<(), Failure> {
+fn read_file(path: &Path, input: &Input, cases: &mut Vec<Case>) -> Result<(), Failure> {
     let mut bytes = source::read(path)?;
     if bytes.starts_with(b"\x1f\x8b") {
         bytes = source::read_bounded(MultiGzDecoder::new(&bytes[..])).map_err(|error| {
             Failure::Invalid(format!("cannot unzip {}: {error}", path.display()))
         })?;
     }
-    let file = Source::decode(path, &bytes, syntax.or(source::syntax_of(unzipped(path))))?;
+    let file = Source::decode(
+        path,
+        &bytes,
+        input.syntax.or(source::syntax_of(unzipped(path))),
+        input.format,
+    )?;
     let lines = || (1..).zip(file.text.lines()).filter(|(_, line)| !line.trim().is_empty());
     // One line with a `schema` and no texts is a response format.
     let first = lines().next().and_then(|(_, line)| serde_json::from_str::<Line>(line).ok());
@@ -82,7 +87,12 @@ fn read_file(path: &Path, syntax: Option<Syntax>, cases: &mut Vec<Case>) -> Resu
             reject: line.reject.unwrap_or_default(),
             dead_prefixes: line.dead_prefixes.unwrap_or_default(),
         };
-        let source = Source { name, text: line.schema.get().to_owned(), syntax: Syntax::Json };
+        let source = Source {
+            name,
+            text: line.schema.get().to_owned(),
+            syntax: Syntax::Json,
+            shape: Shape::Schema,
+        };
         cases.push(Case { source, texts: Some(texts) });
     }
     Ok(())

@@ -8,7 +8,7 @@ mod pen;
 mod phrases;
 
 use fastrand::Rng;
-use maskwright::{Compiler, Grammar, JsonOptions, KeyOrder, Matcher};
+use maskwright::{Compiler, Grammar, JsonOptions, KeyOrder, MatchError, Matcher, MatcherOptions};
 
 use self::pen::Pen;
 use self::phrases::Phrases;
@@ -18,6 +18,8 @@ use crate::tokenizer::{Tokenizer, byte_vocabulary};
 
 /// A text that runs on is begun again, in more of a hurry and with more room.
 const ATTEMPTS: u32 = 30;
+/// The attempt at which chance gives way to a token budget, where the grammar takes one.
+const BUDGETED_ATTEMPT: u32 = 3;
 const FIRST_ROOM: usize = 2048;
 
 pub struct StandIn {
@@ -71,6 +73,15 @@ impl StandIn {
     /// The tokens that complete an output of which `start` has taken `written`.
     fn finish(&mut self, start: &Matcher, written: &[u32]) -> Result<Vec<u32>, Failure> {
         for attempt in 0..ATTEMPTS {
+            if attempt == BUDGETED_ATTEMPT
+                && written.is_empty()
+                && let Some(tight) = tightest(start.grammar())
+            {
+                let pen = Pen::new(tight, &[], &self.phrases, self.is_json, self.random.fork(), 0);
+                if let Some(tokens) = pen.write(usize::MAX)? {
+                    return Ok(tokens);
+                }
+            }
             let pen = Pen::new(
                 start.fork(),
                 written,
@@ -84,5 +95,15 @@ impl StandIn {
             }
         }
         Err(Failure::Invalid("found no output of less than a megabyte".into()))
+    }
+}
+
+/// A matcher under the least budget that the grammar takes: every path through it ends soon.
+fn tightest(grammar: &Grammar) -> Option<Matcher> {
+    let within =
+        |max_tokens| grammar.matcher_with(&MatcherOptions { max_tokens, stop_tokens: None });
+    match within(Some(0)) {
+        Err(MatchError::BudgetTooSmall { least: least @ Some(_), .. }) => within(least).ok(),
+        _ => None,
     }
 }
