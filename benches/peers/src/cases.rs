@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use maskwright::ToolFormat;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -17,6 +18,7 @@ pub enum Kind {
     Regex,
     Gbnf,
     Lark,
+    Tools,
 }
 
 #[derive(Clone, Default)]
@@ -24,6 +26,8 @@ pub struct Case {
     pub name: String,
     pub kind: Kind,
     pub source: String,
+    /// How the calls of tools are written.
+    pub format: ToolFormat,
     /// The same constraint in llguidance's own form, where it does not read `source`.
     pub for_llguidance: Option<String>,
     /// The valid texts, as tokens.
@@ -49,6 +53,7 @@ struct Line {
     kind: Kind,
     /// A schema as it stands, or any source as a string.
     schema: Box<RawValue>,
+    format: Option<String>,
     for_llguidance: Option<String>,
     accept: Vec<String>,
     #[serde(default)]
@@ -71,6 +76,7 @@ pub fn read(path: &Path, options: &Options, split: impl Fn(&str) -> Vec<u32>) ->
                 name: line.name,
                 kind: line.kind,
                 source: serde_json::from_str(source).unwrap_or_else(|_| source.to_owned()),
+                format: line.format.map(|name| name.parse()).transpose()?.unwrap_or_default(),
                 for_llguidance: line.for_llguidance,
                 accept: line.accept.iter().map(|text| split(text)).collect(),
                 reject: line.reject.iter().map(|text| split(text)).collect(),

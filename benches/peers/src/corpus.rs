@@ -5,7 +5,7 @@ use maskwright::{KeyOrder, Vocabulary};
 use crate::cases::{self, Case};
 use crate::engines::{Llguidance, Maskwright};
 use crate::positions::{PatternKeys, Position};
-use crate::replay::{Outcome, Replay, runner, take_turns};
+use crate::replay::{Outcome, Replay, least_of, runner, take_turns};
 use crate::report::{self, Samples, count, figure, header, row};
 use crate::tokenizer::Llama3;
 use crate::{Options, Result};
@@ -19,15 +19,21 @@ pub fn run(options: &Options) -> Result<()> {
     let vocabulary = &llama3.vocabulary;
     let cases = cases::read(&options.cases, options, |text| llama3.split(text))?;
 
-    let cold = Maskwright::cold(vocabulary);
-    let prepared = Maskwright { prepare: true, ..Maskwright::cold(vocabulary) };
     let peer = (!options.alone).then(|| Llguidance::new(&llama3.for_llguidance())).transpose()?;
-    let (mut names, runners): (Vec<_>, Vec<_>) = [(COLD, runner(&cold))]
-        .into_iter()
-        .chain((!options.cold).then(|| (PREPARED, runner(&prepared))))
-        .chain(peer.as_ref().map(|peer| (Llguidance::NAME, runner(peer))))
-        .unzip();
-    let mut runs = take_turns(&runners, &cases, vocabulary.mask_words());
+    let (mut names, mut cache_stats): (Vec<_>, _) = Default::default();
+    let mut runs = least_of(options.rounds, || {
+        let cold = Maskwright::cold(vocabulary);
+        let prepared = Maskwright { prepare: true, ..Maskwright::cold(vocabulary) };
+        let runners: Vec<_>;
+        (names, runners) = [(COLD, runner(&cold))]
+            .into_iter()
+            .chain((!options.cold).then(|| (PREPARED, runner(&prepared))))
+            .chain(peer.as_ref().map(|peer| (Llguidance::NAME, runner(peer))))
+            .unzip();
+        let runs = take_turns(&runners, &cases, vocabulary.mask_words());
+        cache_stats = cold.compiler.cache_stats();
+        runs
+    });
 
     let all_pass = |index: usize| runs.iter().all(|run| run[index].passes());
     let shared: Vec<_> = (0..cases.len()).filter(|&index| all_pass(index)).collect();
@@ -69,7 +75,7 @@ pub fn run(options: &Options) -> Result<()> {
     let steps = locate_steps(&cases, &runs[0], vocabulary);
     split_by_position(&steps);
     if options.slowest > 0 {
-        println!("\n{:?}", cold.compiler.cache_stats());
+        println!("\n{cache_stats:?}");
         list_slowest(steps, &cases, &runs[0], vocabulary, options.slowest);
         list_failures(&cases, coverage, options.slowest);
     }

@@ -3,7 +3,8 @@
 use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::TokEnv;
 use maskwright::{
-    CompileError, Compiler, CompilerOptions, ErrorKind, Grammar, JsonOptions, Matcher, Vocabulary,
+    CompileError, Compiler, CompilerOptions, ErrorKind, Grammar, JsonOptions, MatchError, Matcher,
+    MatcherOptions, ToolOptions, Vocabulary,
 };
 
 use crate::Result;
@@ -35,6 +36,7 @@ pub struct Maskwright {
     pub compiler: Compiler,
     pub options: JsonOptions,
     pub prepare: bool,
+    pub max_tokens: fn(&Case) -> Option<usize>,
 }
 
 impl Maskwright {
@@ -45,7 +47,7 @@ impl Maskwright {
 
     pub fn with(vocabulary: &Vocabulary, options: CompilerOptions) -> Self {
         let compiler = Compiler::with_options(vocabulary.clone(), options);
-        Self { compiler, options: JsonOptions::default(), prepare: false }
+        Self { compiler, options: JsonOptions::default(), prepare: false, max_tokens: |_| None }
     }
 
     pub fn compile(&self, case: &Case) -> std::result::Result<Grammar, CompileError> {
@@ -54,6 +56,10 @@ impl Maskwright {
             Kind::Regex => self.compiler.regex(&case.source),
             Kind::Gbnf => self.compiler.gbnf(&case.source),
             Kind::Lark => self.compiler.lark(&case.source),
+            Kind::Tools => {
+                let options = ToolOptions { format: case.format, ..Default::default() };
+                self.compiler.tools(&case.source, &options)
+            }
         }
     }
 }
@@ -69,7 +75,10 @@ impl Engine for Maskwright {
         if self.prepare {
             grammar.prepare();
         }
-        Ok(grammar.matcher())
+        let options = MatcherOptions { max_tokens: (self.max_tokens)(case), ..Default::default() };
+        let refuse =
+            |error: MatchError| Refusal { is_unsatisfiable: false, message: error.to_string() };
+        grammar.matcher_with(&options).map_err(refuse)
     }
 
     fn another(&self, first: &Matcher) -> Matcher {

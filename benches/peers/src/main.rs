@@ -36,6 +36,8 @@ options:
   --only TEXT          take the cases whose name holds TEXT
   --alone              corpus: leave llguidance out
   --cold               corpus: leave out the runs after prepare() and with key_order any
+  --rounds N           replay N times, each cold, and keep the least time of every step.
+                       This is for tuning on a busy machine; published figures come from one round
   --slowest N          list the N slowest steps and first masks, and N failures
 ";
 
@@ -49,6 +51,7 @@ pub struct Options {
     pub only: String,
     pub alone: bool,
     pub cold: bool,
+    pub rounds: usize,
     pub slowest: usize,
 }
 
@@ -62,6 +65,7 @@ fn main() -> Result<()> {
         only: String::new(),
         alone: false,
         cold: false,
+        rounds: 1,
         slowest: 0,
     };
     let mut command = String::new();
@@ -75,6 +79,7 @@ fn main() -> Result<()> {
             Long("only") => options.only = parser.value()?.string()?,
             Long("alone") => options.alone = true,
             Long("cold") => options.cold = true,
+            Long("rounds") => options.rounds = parser.value()?.parse()?,
             Long("slowest") => options.slowest = parser.value()?.parse()?,
             Long("help") | Short('h') => command.clear(),
             Value(name) => command = name.string()?,

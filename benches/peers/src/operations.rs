@@ -204,7 +204,7 @@ fn memory(cases: &[Case], vocabulary: &Vocabulary, findings: &mut Findings) {
     let median = Samples::from_iter(grammars).quantile(0.5);
     findings.under("Memory of the median grammar", 64.0, median, " KiB");
 
-    let options = CompilerOptions { cache_bytes: 8 << 20, ..Default::default() };
+    let options = CompilerOptions { cache_bytes: 4 << 20, ..Default::default() };
     let engine = Maskwright::with(vocabulary, options);
     let mut row = vec![0; vocabulary.mask_words()];
     let held = cases.iter().scan(0.0, |held, case| {
@@ -212,5 +212,5 @@ fn memory(cases: &[Case], vocabulary: &Vocabulary, findings: &mut Findings) {
         Some(*held)
     });
     let most = held.collect::<Samples>().quantile(1.0);
-    findings.under("Most memory held with `cache_bytes` of 8 MiB", 8.0, most, " MiB");
+    findings.under("Most memory held with `cache_bytes` of 4 MiB", 4.0, most, " MiB");
 }

@@ -26,6 +26,12 @@ impl Replay {
     pub fn passes(&self) -> bool {
         self.outcome == Outcome::Passes
     }
+
+    fn keep_least(&mut self, again: &Self) {
+        let times = self.first_mask.iter_mut().chain(self.steps.iter_mut().flatten());
+        let others = again.first_mask.iter().chain(again.steps.iter().flatten());
+        times.zip(others).for_each(|(time, other)| *time = time.min(*other));
+    }
 }
 
 pub fn micros_since(start: Instant) -> f64 {
@@ -82,6 +88,16 @@ pub fn goes_through(
 pub fn step(sequence: &mut impl Sequence, token: u32, row: &mut [u32]) -> bool {
     sequence.fill(row);
     row[token as usize >> 5] >> (token & 31) & 1 == 1 && sequence.take(token)
+}
+
+/// Runs the same cold work several times, and keeps the least time of every step.
+pub fn least_of(rounds: usize, mut work: impl FnMut() -> Vec<Vec<Replay>>) -> Vec<Vec<Replay>> {
+    let mut runs = work();
+    for _ in 1..rounds {
+        let pairs = runs.iter_mut().flatten().zip(work().into_iter().flatten());
+        pairs.for_each(|(replay, again)| replay.keep_least(&again));
+    }
+    runs
 }
 
 pub type Runner<'a> = Box<dyn Fn(&Case, &mut [u32]) -> Replay + 'a>;

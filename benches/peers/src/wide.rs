@@ -8,7 +8,7 @@ use maskwright::{CompilerOptions, KeyOrder, Vocabulary};
 use crate::cases::{self, Case};
 use crate::engines::{Engine, Maskwright};
 use crate::growth::{SENTENCE, wide_schema};
-use crate::replay::{Outcome, Replay, micros_since, replay, step};
+use crate::replay::{Outcome, Replay, least_of, micros_since, replay, step};
 use crate::report::{Samples, count, figure, header, row};
 use crate::tokenizer::Llama3;
 use crate::{Options, Result};
@@ -29,37 +29,47 @@ pub fn run(options: &Options) -> Result<()> {
     cases.retain(|case| !case.accept.is_empty() && replay(&screen, case, &mut mask).passes());
 
     header("Job | Taken | Masks | First mask | Mask mean | p99 | Worst");
-    let show = |name: &str, run: Vec<Replay>| show(name, &run, options.slowest > 0);
-    show("Schemas of the corpus, defaults", alone(&cold(), &cases));
+    let show = |name: &str, job: &dyn Fn() -> Vec<Replay>| {
+        show(name, &least_of(options.rounds, || vec![job()])[0], options.slowest > 0)
+    };
+    show("Schemas of the corpus, defaults", &|| alone(&cold(), &cases));
     for (name, file) in OTHER_VOCABULARIES {
         let other = Vocabulary::load(options.vocabularies.join(file), &Default::default())?;
         let cases = respell(&cases, vocabulary, |text| other.tokenize(text));
-        show(name, alone(&Maskwright::cold(&other), &cases));
+        show(name, &|| alone(&Maskwright::cold(&other), &cases));
     }
     let indented = respell(&cases, vocabulary, |text| {
         let document: serde_json::Value = serde_json::from_slice(text).ok()?;
         Some(llama3.split(&format!("{document:#}")))
     });
-    show("Indented JSON", alone(&cold(), &indented));
+    show("Indented JSON", &|| alone(&cold(), &indented));
     let with = |change: fn(&mut Maskwright)| {
         let mut engine = cold();
         change(&mut engine);
         engine
     };
-    show("`key_order=\"any\"`", alone(&with(|it| it.options.key_order = KeyOrder::Any), &cases));
-    show("`extra_keys=False`", alone(&with(|it| it.options.extra_keys = false), &cases));
-    show("256 sequences taking turns", interleaved(&cold(), &cases));
-    show("Drafts of 4 tokens, 2 rolled back", speculative(&cold(), &cases));
-    show("Two threads on each cold grammar", contended(&cold(), &cases));
+    show("`key_order=\"any\"`", &|| {
+        alone(&with(|it| it.options.key_order = KeyOrder::Any), &cases)
+    });
+    show("`extra_keys=False`", &|| alone(&with(|it| it.options.extra_keys = false), &cases));
+    let ample = |it: &mut Maskwright| it.max_tokens = |_| Some(100_000);
+    show("Token budget of 100,000", &|| alone(&with(ample), &cases));
+    let tight = |it: &mut Maskwright| it.max_tokens = |case| Some(case.accept[0].len() + 1);
+    let first_texts = cases.iter().map(|it| Case { accept: it.accept[..1].to_vec(), ..it.clone() });
+    let first_texts = Vec::from_iter(first_texts);
+    show("Token budget that the text just fits", &|| alone(&with(tight), &first_texts));
+    show("256 sequences taking turns", &|| interleaved(&cold(), &cases));
+    show("Drafts of 4 tokens, 2 rolled back", &|| speculative(&cold(), &cases));
+    show("Two threads on each cold grammar", &|| contended(&cold(), &cases));
     let small = CompilerOptions { cache_bytes: 2 << 20, ..Default::default() };
-    show("A full cache (2 MiB)", alone(&Maskwright::with(vocabulary, small), &cases));
+    show("A full cache (2 MiB)", &|| alone(&Maskwright::with(vocabulary, small.clone()), &cases));
     for (name, schema, text) in large_inputs() {
-        show(name, alone(&cold(), &[Case::schema(&schema, vec![llama3.split(&text)])]));
+        show(name, &|| alone(&cold(), &[Case::schema(&schema, vec![llama3.split(&text)])]));
     }
     let every_one = Options { every: 1, ..options.clone() };
     let workloads = cases::read(&options.workloads, &every_one, |text| llama3.split(text))?;
     for cases in workloads.chunk_by(|a, b| a.group() == b.group()) {
-        show(cases[0].group(), alone(&cold(), cases));
+        show(cases[0].group(), &|| alone(&cold(), cases));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use crate::cases::{self, Case};
 use crate::corpus::list_failures;
 use crate::engines::{Llguidance, Maskwright};
-use crate::replay::{Replay, runner, take_turns};
+use crate::replay::{Replay, least_of, runner, take_turns};
 use crate::report::{self, Samples, count, figure, header, row};
 use crate::tokenizer::Llama3;
 use crate::{Options, Result};
@@ -11,9 +11,11 @@ use crate::{Options, Result};
 pub fn run(options: &Options) -> Result<()> {
     let llama3 = Llama3::load(&options.vocabularies)?;
     let cases = cases::read(&options.workloads, options, |text| llama3.split(text))?;
-    let ours = Maskwright::cold(&llama3.vocabulary);
     let peer = Llguidance::new(&llama3.for_llguidance())?;
-    let runs = take_turns(&[runner(&ours), runner(&peer)], &cases, llama3.vocabulary.mask_words());
+    let runs = least_of(options.rounds, || {
+        let ours = Maskwright::cold(&llama3.vocabulary);
+        take_turns(&[runner(&ours), runner(&peer)], &cases, llama3.vocabulary.mask_words())
+    });
 
     header(
         "Work | Both right | Masks | Mask mean | llguidance | p99 | llguidance | First mask | llguidance",

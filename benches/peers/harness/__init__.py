@@ -1,0 +1,1 @@
+"""Times maskwright beside its peers, and writes docs/performance.md."""
