@@ -7,6 +7,7 @@ The adapters for inference hosts are modules of their own: `maskwright.transform
 from ._errors import CompileError, Diagnostic, MatchError
 from ._masks import allocate_mask, apply_mask
 from ._native import Cancel, Compiler, Grammar, Limits, Matcher, Vocabulary, __version__
+from ._output import Output, ToolCall
 
 __all__ = [
     "Cancel",
@@ -17,6 +18,8 @@ __all__ = [
     "Limits",
     "MatchError",
     "Matcher",
+    "Output",
+    "ToolCall",
     "Vocabulary",
     "__version__",
     "allocate_mask",

@@ -1,17 +1,17 @@
 //! The `Compiler` class.
 
-use maskwright::{CompileError, CompilerOptions, JsonOptions, KeyOrder};
+use maskwright::{CompileError, CompilerOptions, JsonOptions, ToolOptions};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
-use crate::arguments::{items, refusal, value};
+use crate::arguments::{refusal, value};
 use crate::buffer::MaskOpener;
 use crate::errors::{Origin, compile_error, match_error};
 use crate::grammar::Grammar;
-use crate::json;
 use crate::limits::{Cancel, Limits};
 use crate::matcher::Matcher;
 use crate::vocabulary::Vocabulary;
+use crate::{json, options};
 
 /// Compiles constraints for one vocabulary, and owns every cache. Threads share it.
 ///
@@ -60,16 +60,77 @@ impl Compiler {
         #[pyo3(from_py_with = value)] cancel: Option<Cancel>,
     ) -> PyResult<Grammar> {
         let options = JsonOptions {
-            key_order: read_key_order(key_order)?,
+            key_order: options::key_order(key_order)?,
             max_whitespace,
             extra_keys,
-            profile: profile.map(str::parse).transpose().map_err(refusal)?,
+            profile: options::profile(profile)?,
             relax,
-            documents: this.get().documents(documents)?,
+            documents: options::documents(documents, &this.get().limits)?,
             cancel: cancel.map(|cancel| cancel.0),
         };
         let (text, origin) = json::text(schema, &this.get().limits)?;
         compile(this, origin, |compiler| compiler.json_schema(&text, &options))
+    }
+
+    /// Compiles a list of tools in the envelopes of OpenAI, Anthropic, Gemini or MCP.
+    ///
+    /// `format` is the model's way to write calls. `tool_choice` is "auto", "required", "none", a
+    /// tool's name or a provider's choice. `reasoning` is "none", "open" if the prompt has opened a
+    /// thinking section, or "optional". `options` are those of `json_schema`.
+    #[pyo3(
+        signature = (tools, format="json", tool_choice=None, parallel=true, *, reasoning="none",
+            **options),
+        text_signature = "($self, tools, format='json', tool_choice='auto', parallel=True, *, \
+            reasoning='none', **options)"
+    )]
+    fn tools(
+        this: &Bound<'_, Self>,
+        tools: &Bound<'_, PyAny>,
+        #[pyo3(from_py_with = value)] format: &str,
+        tool_choice: Option<&Bound<'_, PyAny>>,
+        #[pyo3(from_py_with = value)] parallel: bool,
+        #[pyo3(from_py_with = value)] reasoning: &str,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Grammar> {
+        let limits = &this.get().limits;
+        let mut options =
+            ToolOptions { parallel, ..options::tool(format, reasoning, options, limits)? };
+        if let Some(choice) = tool_choice {
+            let (text, origin) = json::text(choice, limits)?;
+            options
+                .set_tool_choice(&text)
+                .map_err(|error| compile_error(this.py(), &error, origin))?;
+        }
+        let (text, origin) = json::text(tools, limits)?;
+        compile(this, origin, |compiler| compiler.tools(&text, &options))
+    }
+
+    /// Compiles a whole API request: its tools, its tool choice and its response format.
+    ///
+    /// The other arguments are those of `tools`.
+    #[pyo3(signature = (body, format="json", *, reasoning="none", **options))]
+    fn request(
+        this: &Bound<'_, Self>,
+        body: &Bound<'_, PyAny>,
+        #[pyo3(from_py_with = value)] format: &str,
+        #[pyo3(from_py_with = value)] reasoning: &str,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Grammar> {
+        let options = options::tool(format, reasoning, options, &this.get().limits)?;
+        let (text, origin) = json::text(body, &this.get().limits)?;
+        compile(this, origin, |compiler| compiler.request(&text, &options))
+    }
+
+    /// Compiles a structural tag in XGrammar's JSON. `options` are those of `json_schema`.
+    #[pyo3(signature = (tag, **options))]
+    fn structural_tag(
+        this: &Bound<'_, Self>,
+        tag: &Bound<'_, PyAny>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Grammar> {
+        let options = options::json(options, &this.get().limits)?;
+        let (text, origin) = json::text(tag, &this.get().limits)?;
+        compile(this, origin, |compiler| compiler.structural_tag(&text, &options))
     }
 
     /// Compiles a regex that the whole output must match, in the syntax of Rust's `regex` crate.
@@ -141,21 +202,6 @@ impl Compiler {
     #[getter]
     fn vocabulary(&self) -> Vocabulary {
         Vocabulary(self.inner.vocabulary().clone())
-    }
-}
-
-impl Compiler {
-    fn documents(&self, by_uri: Option<&Bound<'_, PyAny>>) -> PyResult<Vec<(String, String)>> {
-        let to_text = |(uri, document)| Ok((uri, json::text(&document, &self.limits)?.0.into()));
-        items(by_uri)?.into_iter().map(to_text).collect()
-    }
-}
-
-fn read_key_order(name: &str) -> PyResult<KeyOrder> {
-    match name {
-        "ordered" => Ok(KeyOrder::Ordered),
-        "any" => Ok(KeyOrder::Any),
-        _ => Err(refusal(format!(r#"key_order must be "ordered" or "any", not {name:?}"#))),
     }
 }
 

@@ -20,16 +20,20 @@ pub struct Grammar {
 impl Grammar {
     /// A matcher for one sequence.
     ///
-    /// With `max_tokens`, the output is complete within that many tokens. `stop_tokens` replace the
-    /// vocabulary's.
+    /// With `max_tokens`, the output is complete within that many tokens, the stop token included.
+    /// `stop_tokens` replace the vocabulary's.
     #[pyo3(signature = (max_tokens=None, stop_tokens=None))]
     fn matcher(
         &self,
+        py: Python<'_>,
         #[pyo3(from_py_with = value)] max_tokens: Option<usize>,
         #[pyo3(from_py_with = value)] stop_tokens: Option<Vec<u32>>,
     ) -> PyResult<Matcher> {
         let options = MatcherOptions { stop_tokens, max_tokens };
-        self.inner.matcher_with(&options).map(Matcher::from).map_err(match_error)
+        let start = || self.inner.matcher_with(&options);
+        // Only a budget has anything to work out.
+        let matcher = if max_tokens.is_some() { py.detach(start) } else { start() };
+        matcher.map(Matcher::from).map_err(match_error)
     }
 
     /// Builds the slow masks now, on the compiler's threads. It changes no result.

@@ -9,6 +9,7 @@ mod json;
 mod limits;
 mod logits;
 mod matcher;
+mod options;
 mod vocabulary;
 
 #[pyo3::pymodule(gil_used = true)]

@@ -105,4 +105,19 @@ impl Matcher {
     fn tokens(&self) -> &[u32] {
         self.inner.tokens()
     }
+
+    /// Whether `max_tokens` has taken a token out of any mask of this sequence.
+    fn was_narrowed(&self) -> bool {
+        self.inner.was_narrowed()
+    }
+
+    /// The text, the reasoning and the finished calls in the tokens so far.
+    fn output<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let output = py.detach(|| self.inner.output()).map_err(match_error)?;
+        let types = py.import("maskwright._output")?;
+        let calls = output.calls.iter();
+        let calls = calls.map(|call| types.call_method1("ToolCall", (&call.name, &call.arguments)));
+        let calls = calls.collect::<PyResult<Vec<_>>>()?;
+        types.call_method1("Output", (output.text, output.reasoning, calls))
+    }
 }
