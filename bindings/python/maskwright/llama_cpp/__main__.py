@@ -41,8 +41,23 @@ async def chat_completion(request: Request, body: ChatRequest) -> Any:
     try:
         return await server.create_chat_completion(request, body)
     except ValueError as error:
-        refusal = {"message": str(error), "type": "invalid_request_error"}
-        return JSONResponse({"error": refusal}, status_code=400)
+        return JSONResponse(_refusal(error), status_code=400)
+
+
+class ServerHandler(ChatHandler):
+    """A stream's status is sent before its handler runs, so a refusal becomes its only event."""
+
+    def __call__(self, *, llama: Any, **request: Any) -> Any:
+        try:
+            return super().__call__(llama=llama, **request)
+        except ValueError as error:
+            if not request["stream"]:
+                raise
+            return iter([_refusal(error)])
+
+
+def _refusal(error: ValueError) -> Json:
+    return {"error": {"message": str(error), "type": "invalid_request_error"}}
 
 
 def main() -> None:
@@ -53,7 +68,7 @@ def main() -> None:
 
     def load_with_handler(settings: Any) -> Any:
         llama = load(settings)
-        llama.chat_handler = ChatHandler(llama, options.tool_format)
+        llama.chat_handler = ServerHandler(llama, options.tool_format)
         return llama
 
     LlamaProxy.load_llama_from_model_settings = staticmethod(load_with_handler)

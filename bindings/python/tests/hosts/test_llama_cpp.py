@@ -110,6 +110,8 @@ def test_streams_carry_the_same_reply(chat):
 def test_a_refusal_is_a_bad_request_and_plain_chat_goes_on(chat):
     with pytest.raises(openai.BadRequestError, match="too small"):
         chat(response_format=AS_WEATHER, max_tokens=3)
+    with pytest.raises(openai.APIError, match="too small"):
+        list(chat(response_format=AS_WEATHER, max_tokens=3, stream=True))
     with pytest.raises(openai.BadRequestError, match="pattern"):
         chat(response_format={"type": "json_object", "schema": {"pattern": r"(a)\1"}})
     assert chat(max_tokens=3).choices[0].message.content

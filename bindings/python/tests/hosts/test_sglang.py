@@ -10,6 +10,7 @@ import pytest
 import torch
 from sglang.srt.constrained.grammar_manager import GrammarManager
 from sglang.srt.managers.req import Req
+from sglang.srt.managers.scheduler_components.request_list import IndexedReqList, ListKind, move
 from sglang.srt.plugins import load_plugins
 from sglang.srt.runtime_context import get_context, get_parallel
 from sglang.srt.sampling.grammar_mask import build_grammar_mask, build_verify_grammar_mask
@@ -37,7 +38,7 @@ def grammar_manager(tokenizer, **settings):
     load_plugins()
     with (
         get_context().override_server_args(grammar_backend="maskwright", **settings) as arguments,
-        get_parallel().override(pp_rank=0),
+        get_parallel().override(pp_rank=0, tp_rank=0),
     ):
         yield GrammarManager(
             SimpleNamespace(
@@ -64,7 +65,7 @@ def start(manager, thinks=False, **constraint):
     if manager.process_req_with_grammar(request):
         while not manager.get_ready_grammar_requests():
             pass
-        manager.grammar_queue.remove(request)
+        move([request], IndexedReqList(ListKind.WAITING))
     return request
 
 
