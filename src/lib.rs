@@ -23,3 +23,7 @@ pub use limits::{Cancel, Limits};
 pub use simd::*;
 pub use tools::*;
 pub use vocab::*;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/tool-calls.md")]
+struct ToolCallsPage;

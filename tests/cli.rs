@@ -61,7 +61,7 @@ fn every_example_compiles_cleanly_and_samples_valid_documents() {
         let path = file.to_str().unwrap();
         let check = run(&["check", path], "");
         assert_eq!((check.status, check.out, check.err), (0, format!("{path}: ok\n"), "".into()));
-        if path.ends_with(".json") {
+        if path.ends_with(".json") && !path.ends_with("request.json") {
             let root: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
             let places =
                 ["/function/parameters", "/input_schema", "/response_format/json_schema/schema"];
@@ -132,6 +132,32 @@ fn tools_and_requests_are_followed_in_the_chosen_format() {
         };
         assert_eq!([trace("ping"), trace("pong")], [0, 1]);
     }
+}
+
+#[test]
+fn a_request_samples_calls_in_the_chosen_format() {
+    const REQUEST: &str = "grammars/request.json";
+    for format in ["hermes", "qwen3_coder", "deepseek_v3_2", "harmony"] {
+        let options = [REQUEST, "--format", format, "--reasoning", "optional"];
+        let sample = run(&[&["sample", "--json", "-n", "1"][..], &options].concat(), "").json();
+        let text = sample["documents"][0]["text"].as_str().expect(format);
+        assert!(
+            text.len() < 1500 && (text.contains("forecast") || text.contains("remind")),
+            "{text}"
+        );
+        assert_eq!(
+            run(&[&["trace", "--text", text][..], &options].concat(), "").status,
+            0,
+            "{text}"
+        );
+    }
+    let named = run(&["sample", REQUEST, "--tool-choice", "remind"], "");
+    assert!(named.out.lines().all(|line| line.starts_with(r#"{"name": "remind", "arguments": {"#)));
+    assert_eq!(named.out.lines().count(), 3);
+    assert_eq!(run(&["check", REQUEST, "--tool-choice", "nap"], "").status, 1);
+    assert_eq!(run(&["check", REQUEST, "--format", "nap"], "").status, 2);
+    let tag = r#"{"type": "structural_tag", "format": {"type": "const_string", "value": "a"}}"#;
+    assert_eq!(run(&["sample", "-", "-n", "1"], tag).out, "a\n");
 }
 
 #[test]

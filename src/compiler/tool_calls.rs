@@ -15,7 +15,7 @@ use crate::limits::{Fuel, Limits};
 use crate::memo::lock;
 use crate::tools::builder::Builder;
 use crate::tools::calls::Calls;
-use crate::tools::envelope::Constraint;
+use crate::tools::envelope::{self, Constraint};
 use crate::tools::output::Marks;
 use crate::tools::request::{Input, Request};
 use crate::tools::{Output, Reasoning, ToolChoice, ToolFormat, choice};
@@ -89,6 +89,13 @@ impl Compiler {
             let document = Document::parse(text, &self.0.limits)?;
             self.tagged(options, |builder| builder.structural_tag(document.root()))
         })
+    }
+
+    /// Whether `text` holds tools, a structural tag or a grammar, and so is for
+    /// [`request`](Self::request) and not for [`json_schema`](Self::json_schema).
+    pub fn is_request(text: &str) -> bool {
+        let document = Document::parse(text, &Limits::default());
+        document.is_ok_and(|document| envelope::is_more_than_a_schema(document.root()))
     }
 
     fn calls(

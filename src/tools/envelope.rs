@@ -52,6 +52,8 @@ pub(super) const PARAMETERS: [&str; 5] =
     ["parameters", "input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema"];
 pub(super) const DECLARATIONS: [&str; 2] = ["function_declarations", "functionDeclarations"];
 
+const OTHER_METHOD: &str = "compile it with";
+
 /// Reads a bare schema, or any envelope around exactly one.
 pub(crate) fn single_schema(root: Value<'_>) -> Result<Wrapped<'_>, CompileError> {
     if root.is_array() && root.len() > 0 && root.children().all(is_tool) {
@@ -70,6 +72,9 @@ pub(crate) fn single_schema(root: Value<'_>) -> Result<Wrapped<'_>, CompileError
         .filter(|tools| tools.is_array() && tools.children().any(Value::is_object))
     {
         return Err(not_one_schema(tools, "this is a request with tools", "`request`"));
+    }
+    if root.get("structures").is_some_and(Value::is_array) {
+        return Err(not_one_schema(root, "this is a structural tag", "`structural_tag`"));
     }
     if is_tool(root) {
         return tool(root);
@@ -245,7 +250,13 @@ pub(super) fn invalid(place: Value<'_>, message: &str) -> CompileError {
 
 fn not_one_schema(place: Value<'_>, what: &str, method: &str) -> CompileError {
     invalid(place, &format!("{what}, where one JSON schema is expected"))
-        .with_remedy(&format!("compile it with {method}"))
+        .with_remedy(&format!("{OTHER_METHOD} {method}"))
+}
+
+/// Whether [`single_schema`] refuses this only because it is more than a schema.
+pub(crate) fn is_more_than_a_schema(root: Value<'_>) -> bool {
+    let remedy = single_schema(root).err().and_then(|error| error.fault().remedy.clone());
+    remedy.is_some_and(|remedy| remedy.starts_with(OTHER_METHOD))
 }
 
 #[cfg(test)]

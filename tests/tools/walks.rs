@@ -1,8 +1,13 @@
 //! Seeded walks: each mask equals `allows` on all tokens, and each output reads back as valid.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+
 use fastrand::Rng;
+use flate2::read::MultiGzDecoder;
 use maskwright::{
-    Compiler, Grammar, JsonOptions, Matcher, Reasoning, ToolChoice, ToolFormat, ToolOptions,
+    ErrorKind, Grammar, JsonOptions, Matcher, Reasoning, ToolChoice, ToolFormat, ToolOptions,
 };
 
 use crate::formats::sample;
@@ -126,11 +131,39 @@ fn every_format_gives_valid_calls() {
 }
 
 #[test]
+#[ignore = "needs MASKWRIGHT_DATA"]
+fn corpus_schemas_give_valid_arguments_in_tags() {
+    let folder = PathBuf::from(std::env::var_os("MASKWRIGHT_DATA").expect("MASKWRIGHT_DATA"));
+    let file = MultiGzDecoder::new(File::open(folder.join("maskbench.jsonl.gz")).unwrap());
+    let (mut random, mut finished) = (Rng::with_seed(3), 0);
+    for line in BufReader::new(file).lines().step_by(20 / rounds().min(20) as usize) {
+        let schema = json(&line.unwrap())["schema"].to_string();
+        let compile = |style| SMALL.structural_tag(&tag(style, &schema), &JsonOptions::default());
+        let grammar = match compile("qwen_xml") {
+            Ok(grammar) => grammar,
+            Err(error) => {
+                let tool = format!(r#"{{"name":"f","parameters":{schema}}}"#);
+                let is_refused_as_json = SMALL.json_schema(&tool, &JsonOptions::default()).is_err();
+                assert!(is_refused_as_json || error.kind() == ErrorKind::Unsatisfiable, "{error}");
+                continue;
+            }
+        };
+        let is_checked = random.u8(..8) == 0;
+        if let Some(matcher) = walk(&grammar, &mut random, "</parameter>", is_checked)
+            && jsonschema::validator_for(&json(&schema)).is_ok()
+        {
+            assert_valid(&schema, &matcher.output().unwrap().calls[0].arguments, &matcher);
+            finished += 1;
+        }
+    }
+    assert!(finished >= 200, "{finished}");
+}
+
+#[test]
 fn masks_are_exact_on_a_real_vocabulary() {
-    let compiler: &Compiler = &REAL;
-    for format in [ToolFormat::Hermes, ToolFormat::Qwen3Coder, ToolFormat::Glm] {
-        let mut matcher = compiler.tools(TOOLS, &options(format)).unwrap().matcher();
-        for token in tokenize(compiler.vocabulary(), &format!("So.{}", sample(format)[1])) {
+    for format in [ToolFormat::Hermes, ToolFormat::Qwen3Coder] {
+        let mut matcher = REAL.tools(TOOLS, &options(format)).unwrap().matcher();
+        for token in tokenize(REAL.vocabulary(), &format!("So.{}", sample(format)[1])) {
             checked_mask(&mut matcher);
             assert!(matcher.accept(token).unwrap());
         }

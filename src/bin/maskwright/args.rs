@@ -6,13 +6,15 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use maskwright::{
-    Grammar, JsonOptions, KeyOrder, MatchError, Matcher, MatcherOptions, Profile, ToolFormat,
+    Grammar, JsonOptions, KeyOrder, MatchError, Matcher, MatcherOptions, Profile, Reasoning,
+    ToolFormat, ToolOptions,
 };
 
 const EXAMPLES: &str = "\
 Examples:
   maskwright check grammars/weather-tool.json --profile openai
   maskwright sample grammars/invoice.json -n 5
+  maskwright sample grammars/request.json --format hermes
   maskwright trace grammars/weather-tool.json --text '{\"city\": 42}'
   maskwright mask grammars/weather-tool.json --prefix '{\"c'
   maskwright bench grammars --html report.html
@@ -127,8 +129,8 @@ impl Budget {
 /// What every command takes.
 #[derive(Args)]
 pub struct Input {
-    /// A JSON schema, bare or in a tool or a request, or a .gbnf, .lark or .regex file;
-    /// - is standard input
+    /// A JSON schema, a tool, a list of tools, a request, a structural tag, or a .gbnf, .lark or
+    /// .regex file; - is standard input
     pub file: PathBuf,
     /// The language of FILE [default: by its extension, else json]
     #[arg(long, value_enum)]
@@ -137,15 +139,13 @@ pub struct Input {
     /// [default: o200k, built in]
     #[arg(long, value_name = "PATH")]
     pub vocab: Option<PathBuf>,
-    /// How the model writes calls, where FILE is a list of tools or a request
-    #[arg(long, default_value_t, value_parser = PossibleValuesParser::new(
-        ToolFormat::ALL.iter().map(|format| format.name())).try_map(|name| name.parse::<ToolFormat>()))]
-    pub format: ToolFormat,
     /// Write the result as JSON, for programs
     #[arg(long)]
     pub json: bool,
     #[command(flatten, next_help_heading = "JSON Schema")]
     pub schema: SchemaOptions,
+    #[command(flatten, next_help_heading = "Tool calls")]
+    pub calls: CallOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -188,6 +188,45 @@ impl SchemaOptions {
             ..JsonOptions::default()
         }
     }
+}
+
+#[derive(Args)]
+pub struct CallOptions {
+    /// How the model writes calls and reasoning [default: json]
+    #[arg(long, value_parser = PossibleValuesParser::new(ToolFormat::ALL.iter().map(|it| it.name()))
+        .try_map(|name| name.parse::<ToolFormat>()))]
+    pub format: Option<ToolFormat>,
+    /// auto, required, none, a tool's name or a provider's JSON, unless FILE says [default: auto]
+    #[arg(long, value_name = "CHOICE", value_parser = with_choice)]
+    pub tool_choice: Option<ToolOptions>,
+    /// Allow one call at most, unless FILE says
+    #[arg(long)]
+    pub no_parallel: bool,
+    /// A free thinking section first: the prompt has opened it, or the model may [default: none]
+    #[arg(long, value_parser = PossibleValuesParser::new(Reasoning::ALL.iter().map(|it| it.name()))
+        .try_map(|name| name.parse::<Reasoning>()))]
+    pub reasoning: Option<Reasoning>,
+}
+
+impl CallOptions {
+    /// None if no option is given.
+    pub fn to_library(&self) -> Option<ToolOptions> {
+        let Self { format, ref tool_choice, no_parallel, reasoning } = *self;
+        let chosen = tool_choice.clone().unwrap_or_default();
+        (format.is_some() || tool_choice.is_some() || no_parallel || reasoning.is_some()).then(
+            || ToolOptions {
+                format: format.unwrap_or_default(),
+                parallel: chosen.parallel && !no_parallel,
+                reasoning: reasoning.unwrap_or_default(),
+                ..chosen
+            },
+        )
+    }
+}
+
+fn with_choice(text: &str) -> Result<ToolOptions, maskwright::CompileError> {
+    let mut options = ToolOptions::default();
+    options.set_tool_choice(text).map(|()| options)
 }
 
 fn positive(text: &str) -> Result<f64, &'static str> {

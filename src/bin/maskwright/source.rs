@@ -6,7 +6,7 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use maskwright::{
-    CompileError, Compiler, Diagnostic, ErrorKind, Grammar, JsonOptions, ToolFormat, ToolOptions,
+    CompileError, Compiler, Diagnostic, ErrorKind, Grammar, JsonOptions, ToolOptions,
 };
 
 use crate::args::{Input, Syntax};
@@ -21,37 +21,8 @@ pub struct Source {
     pub name: String,
     pub text: String,
     pub syntax: Syntax,
-    pub shape: Shape,
-}
-
-/// What a JSON file holds.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
-    Schema,
-    Tools(ToolFormat),
-    Request(ToolFormat),
-    StructuralTag,
-}
-
-impl Shape {
-    /// Anything doubtful or malformed goes to the schema reader, which says what is wrong.
-    fn of(text: &str, format: ToolFormat) -> Self {
-        let root: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
-        let has_any = |keys: &[&str]| keys.iter().any(|key| !root[key].is_null());
-        let declares_several = ["function_declarations", "functionDeclarations"]
-            .iter()
-            .any(|key| root[key][1].is_object());
-        match root["type"].as_str() {
-            Some("structural_tag") => Self::StructuralTag,
-            _ if root[0].is_object() => Self::Tools(format),
-            _ if has_any(&["type", "$schema", "$ref", "properties"]) => Self::Schema,
-            _ if declares_several => Self::Tools(format),
-            _ if root["tools"][0].is_object() || root["functions"][0].is_object() => {
-                Self::Request(format)
-            }
-            _ => Self::Schema,
-        }
-    }
+    /// Set if a JSON text is compiled as a request, and not as one schema.
+    pub calls: Option<ToolOptions>,
 }
 
 pub struct Refusal {
@@ -61,15 +32,18 @@ pub struct Refusal {
 
 impl Source {
     pub fn read(input: &Input) -> Result<Self, Failure> {
-        Self::decode(&input.file, &read(&input.file)?, input.syntax, input.format)
+        Ok(Self::decode(&input.file, &read(&input.file)?, input.syntax)?.with_calls(input))
     }
 
-    pub fn decode(
-        path: &Path,
-        bytes: &[u8],
-        syntax: Option<Syntax>,
-        format: ToolFormat,
-    ) -> Result<Self, Failure> {
+    /// A JSON text is a request if it is more than a schema, or if an option speaks of calls.
+    pub fn with_calls(self, input: &Input) -> Self {
+        let implied = || Compiler::is_request(&self.text).then(ToolOptions::default);
+        let calls =
+            (self.syntax == Syntax::Json).then(|| input.calls.to_library().or_else(implied));
+        Self { calls: calls.flatten(), ..self }
+    }
+
+    pub fn decode(path: &Path, bytes: &[u8], syntax: Option<Syntax>) -> Result<Self, Failure> {
         let name =
             if is_standard_input(path) { "<stdin>".into() } else { path.display().to_string() };
         let (text, encoding, is_broken) = encoding_rs::UTF_8.decode(bytes);
@@ -83,8 +57,7 @@ impl Source {
         if syntax == Syntax::Regex {
             text.truncate(text.trim_end_matches('\n').len());
         }
-        let shape = if syntax == Syntax::Json { Shape::of(&text, format) } else { Shape::Schema };
-        Ok(Self { name, text, syntax, shape })
+        Ok(Self { name, text, syntax, calls: None })
     }
 
     pub fn compile(
@@ -92,14 +65,12 @@ impl Source {
         compiler: &Compiler,
         options: &JsonOptions,
     ) -> Result<Grammar, CompileError> {
-        let calls =
-            |format| ToolOptions { format, json: options.clone(), ..ToolOptions::default() };
         match self.syntax {
-            Syntax::Json => match self.shape {
-                Shape::Schema => compiler.json_schema(&self.text, options),
-                Shape::Tools(format) => compiler.tools(&self.text, &calls(format)),
-                Shape::Request(format) => compiler.request(&self.text, &calls(format)),
-                Shape::StructuralTag => compiler.structural_tag(&self.text, options),
+            Syntax::Json => match self.calls.clone() {
+                Some(calls) => {
+                    compiler.request(&self.text, &ToolOptions { json: options.clone(), ..calls })
+                }
+                None => compiler.json_schema(&self.text, options),
             },
             Syntax::Regex => compiler.regex(&self.text),
             Syntax::Gbnf => compiler.gbnf(&self.text),
@@ -109,12 +80,12 @@ impl Source {
 
     /// Whether every output is one JSON document.
     pub fn gives_json(&self) -> bool {
-        self.syntax == Syntax::Json && self.shape == Shape::Schema
+        self.syntax == Syntax::Json && self.calls.is_none()
     }
 
     /// Whether the constraint can name special tokens, so that its compile needs the vocabulary.
     pub fn can_name_tokens(&self) -> bool {
-        matches!(self.syntax, Syntax::Gbnf | Syntax::Lark) || self.shape != Shape::Schema
+        matches!(self.syntax, Syntax::Gbnf | Syntax::Lark) || self.calls.is_some()
     }
 
     /// Turns what a compile gave into a command's outcome, and shows the warnings.

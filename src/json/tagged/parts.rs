@@ -105,8 +105,18 @@ impl<'a> Tagged<'a> {
                 self.raw_parts(store, at, out);
                 out.push(Part::Bytes { bytes: ends, from: at.with(Phase::RawEnd(last)) });
             }
+            Phase::Several { .. }
+                if matches!(
+                    at.reading(store, 0).phase,
+                    Phase::Raw(_) | Phase::Close { is_raw: true, .. }
+                ) =>
+            {
+                for index in (0..at.count()).rev() {
+                    self.parts(store, at.reading(store, index), out);
+                }
+            }
             Phase::Several { .. } => {
-                // Which reading an end tag belongs to depends on all of them.
+                // Beside a JSON reading, which one an end tag belongs to depends on all of them.
                 let mut bytes = ByteSet::EMPTY;
                 for index in (0..at.count()).rev() {
                     let reading = at.reading(store, index);

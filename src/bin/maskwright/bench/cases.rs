@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::args::{Input, Syntax};
 use crate::failure::Failure;
-use crate::source::{self, Shape, Source};
+use crate::source::{self, Source};
 
 pub struct Case {
     pub source: Source,
@@ -61,19 +61,14 @@ fn read_file(path: &Path, input: &Input, cases: &mut Vec<Case>) -> Result<(), Fa
             Failure::Invalid(format!("cannot unzip {}: {error}", path.display()))
         })?;
     }
-    let file = Source::decode(
-        path,
-        &bytes,
-        input.syntax.or(source::syntax_of(unzipped(path))),
-        input.format,
-    )?;
+    let file = Source::decode(path, &bytes, input.syntax.or(source::syntax_of(unzipped(path))))?;
     let lines = || (1..).zip(file.text.lines()).filter(|(_, line)| !line.trim().is_empty());
     // One line with a `schema` and no texts is a response format.
     let first = lines().next().and_then(|(_, line)| serde_json::from_str::<Line>(line).ok());
     let holds_cases =
         first.is_some_and(|line| line.accept.or(line.reject).is_some() || lines().nth(1).is_some());
     if !holds_cases && !is_named_as_cases(path) {
-        cases.push(Case { source: file, texts: None });
+        cases.push(Case { source: file.with_calls(input), texts: None });
         return Ok(());
     }
     for (number, line) in lines() {
@@ -91,7 +86,7 @@ fn read_file(path: &Path, input: &Input, cases: &mut Vec<Case>) -> Result<(), Fa
             name,
             text: line.schema.get().to_owned(),
             syntax: Syntax::Json,
-            shape: Shape::Schema,
+            calls: input.calls.to_library(),
         };
         cases.push(Case { source, texts: Some(texts) });
     }

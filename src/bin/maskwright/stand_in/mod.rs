@@ -8,10 +8,14 @@ mod pen;
 mod phrases;
 
 use fastrand::Rng;
-use maskwright::{Compiler, Grammar, JsonOptions, KeyOrder, MatchError, Matcher, MatcherOptions};
+use maskwright::{
+    Compiler, Grammar, JsonOptions, KeyOrder, MatchError, Matcher, MatcherOptions, ToolChoice,
+    ToolOptions,
+};
 
 use self::pen::Pen;
 use self::phrases::Phrases;
+use crate::args::Syntax;
 use crate::failure::Failure;
 use crate::source::Source;
 use crate::tokenizer::{Tokenizer, byte_vocabulary};
@@ -25,6 +29,8 @@ const FIRST_ROOM: usize = 2048;
 pub struct StandIn {
     /// None if the constraint names tokens, which the planning compiler lacks.
     plan_grammar: Option<Grammar>,
+    /// Calls alone, which a model that was given tools would rather write than free text.
+    call_grammar: Option<Grammar>,
     phrases: Phrases,
     is_json: bool,
     random: Rng,
@@ -41,10 +47,15 @@ impl StandIn {
             JsonOptions { extra_keys: false, key_order: KeyOrder::Ordered, ..options.clone() };
         let plan_grammar =
             source.compile(planner, &tidy).or_else(|_| source.compile(planner, options));
+        let call_grammar = source.calls.clone().and_then(|calls| {
+            let options = ToolOptions { tool_choice: ToolChoice::Required, json: tidy, ..calls };
+            planner.tools(&source.text, &options).ok()
+        });
         Self {
+            call_grammar,
             plan_grammar: plan_grammar.ok(),
             phrases: Phrases::new(source),
-            is_json: source.gives_json(),
+            is_json: source.syntax == Syntax::Json,
             random: Rng::with_seed(seed),
         }
     }
@@ -52,11 +63,15 @@ impl StandIn {
     /// The tokens of one whole output from `start`, without a stop token.
     pub fn compose(&mut self, start: &Matcher, tokenizer: &Tokenizer) -> Result<Vec<u32>, Failure> {
         let mut plan = Vec::new();
-        if let Some(grammar) = self.plan_grammar.clone() {
+        for grammar in [self.call_grammar.clone(), self.plan_grammar.clone()].into_iter().flatten()
+        {
             let bytes: Vec<u8> =
                 self.finish(&grammar.matcher(), &[])?.iter().map(|&byte| byte as u8).collect();
             // Where the vocabulary lacks a byte, the text is written straight in its tokens.
             plan = tokenizer.split_for(start.grammar(), &bytes).unwrap_or_default();
+            if start.fork().validate(&plan)? == plan.len() {
+                break;
+            }
         }
         let mut matcher = start.fork();
         let mut kept = 0;

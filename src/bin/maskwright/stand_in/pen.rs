@@ -104,6 +104,18 @@ impl<'a> Pen<'a> {
         if self.text.is_empty() && self.write_first(phrases.wholes(&mut random))? {
             return Ok(true);
         }
+        let is_outside = in_string.is_none() && self.cursor.depth() == 0;
+        if phrases.breaks_lines
+            && is_outside
+            && matches!(self.text.last(), Some(b'>' | b'}'))
+            && self.write_first(["\n".to_owned()])?
+        {
+            return Ok(true);
+        }
+        let is_after_word = self.text.last().is_some_and(u8::is_ascii_alphanumeric);
+        if in_string.is_none() && is_after_word && self.random.bool() && self.write_end_tag()? {
+            return Ok(true);
+        }
         let is_stuck = match in_string {
             Some(length) => length > LONG_STRING && !bytes.contains(&b'"'),
             None => !self.is_json && self.is_late(),
@@ -123,6 +135,19 @@ impl<'a> Pen<'a> {
             self.word_end = Some(self.text.len());
         }
         Ok(is_written)
+    }
+
+    /// Any tag passes as free text, so the right one is that after which no more text does.
+    fn write_end_tag(&mut self) -> Result<bool, MatchError> {
+        for tag in &self.phrases.end_tags {
+            let probe = format!("{tag}\x01");
+            let tokens: Vec<_> =
+                probe.bytes().map_while(|byte| self.singles[byte as usize]).collect();
+            if self.matcher.validate(&tokens)? == tag.len() {
+                return self.write_first([(*tag).to_owned()]);
+            }
+        }
+        Ok(false)
     }
 
     fn write_first(

@@ -1,6 +1,7 @@
 //! What the stand-in would like to write. Each phrase is only a guess, which the matcher judges.
 
 use fastrand::Rng;
+use maskwright::ToolFormat;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
 
@@ -13,6 +14,17 @@ const WORDS: [&str; 32] = [
     "olive", "pearl", "quiet", "river", "silver", "stone", "summer", "tide", "valley", "violet",
     "willow", "winter",
 ];
+/// What ends a thinking section or a raw string in the tool formats.
+const END_TAGS: [&str; 8] = [
+    "</think>",
+    "[/THINK]",
+    "<|end|>",
+    "\n</parameter>",
+    "</parameter>",
+    "</arg_value>",
+    "</｜DSML｜parameter>",
+    "</｜DSML｜ parameter>",
+];
 /// Bounds on the work for one string.
 const MOST_GUESSES: usize = 2000;
 const LONGEST_GUESS: usize = 4096;
@@ -22,6 +34,9 @@ const LONGEST_GUESS: usize = 4096;
 pub struct Phrases {
     hints: Vec<Hir>,
     syntax: Syntax,
+    pub end_tags: Vec<&'static str>,
+    /// Whether the format's templates start a line after each tag.
+    pub breaks_lines: bool,
 }
 
 impl Phrases {
@@ -45,7 +60,12 @@ impl Phrases {
                 );
             }
         }
-        Self { hints, syntax: source.syntax }
+        let mut end_tags = source.calls.as_ref().map_or(Vec::new(), |_| END_TAGS.to_vec());
+        let format = source.calls.as_ref().map(|calls| calls.format);
+        let breaks_lines = matches!(format, Some(ToolFormat::Hermes | ToolFormat::Qwen3Coder));
+        // Elsewhere the line break would be the string's own.
+        end_tags.retain(|tag| breaks_lines || !tag.starts_with('\n'));
+        Self { hints, syntax: source.syntax, end_tags, breaks_lines }
     }
 
     pub fn word(random: &mut Rng) -> &'static str {
