@@ -33,7 +33,7 @@ class ChatRequest(CreateChatCompletionRequest):  # type: ignore[misc]
 async def chat_completion(request: Request, body: ChatRequest) -> Any:
     if body.max_completion_tokens is not None:
         body.max_tokens = body.max_completion_tokens
-    if body.parallel_tool_calls is False:
+    if body.tools and body.parallel_tool_calls is False:
         # A handler is not given that field, so it travels in the choice, as Anthropic has it.
         choice = body.tool_choice or "auto"
         choice = choice if isinstance(choice, dict) else {"type": choice}

@@ -1,9 +1,11 @@
 """A chat's prompt from the model's own template, and the way of calling tools that it teaches."""
 
+import functools
 import json
-from typing import Any
+import time
+from typing import Any, NoReturn
 
-from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 Json = dict[str, Any]
 
@@ -36,7 +38,15 @@ class Template:
         if not self._text:
             raise ValueError(f"{llama.model_path} has no chat template")
         end, begin = (self._name(token) for token in (llama.token_eos(), llama.token_bos()))
-        self._formatter = Jinja2ChatFormatter(self._text, eos_token=end, bos_token=begin)
+        jinja = ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+        )
+        # Jinja's own filter, which llama-cpp-python keeps, sorts keys, and the grammar follows the
+        # declared order. It also lacks arguments that templates give it.
+        jinja.filters["tojson"] = functools.partial(json.dumps, ensure_ascii=False)
+        names = {"eos_token": end, "bos_token": begin, "add_generation_prompt": True}
+        functions = {"raise_exception": _refuse, "strftime_now": time.strftime}
+        self._template = jinja.from_string(self._text, globals=names | functions)
 
     def tool_format(self) -> str:
         for name, markers in _FORMAT_MARKERS.items():
@@ -52,13 +62,25 @@ class Template:
 
     def render(self, messages: list[Json], tools: list[Json] | None) -> str:
         messages = [_readable(message) for message in messages]
-        prompt: str = self._formatter(messages=messages, tools=tools).prompt
-        if tools and prompt == self._formatter(messages=messages).prompt:
-            prompt = self._formatter(messages=_with_tools_as_text(messages, tools)).prompt
+        render = functools.partial(self._template.render, tools=None)
+        prompt: str = render(messages=messages, tools=tools and list(map(_described, tools)))
+        if tools and prompt == render(messages=messages):
+            prompt = render(messages=_with_tools_as_text(messages, tools))
         return prompt
 
     def _name(self, token: int) -> str:
         return "" if token < 0 else str(self._llama.detokenize([token], special=True), "utf-8")
+
+
+def _refuse(message: str) -> NoReturn:
+    raise ValueError(message)
+
+
+def _described(tool: Json) -> Json:
+    """The API lets a function go without a description, and some templates do not."""
+    if not isinstance(function := tool.get("function"), dict):
+        return tool
+    return tool | {"function": function | {"description": function.get("description") or ""}}
 
 
 def _readable(message: Json) -> Json:
