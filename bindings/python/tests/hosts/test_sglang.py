@@ -94,7 +94,7 @@ def test_the_command_line_takes_the_name(manager):
         ({"regex": r"\d+ km"}, "42 km", "42 mi"),
         ({"ebnf": 'root ::= "a"+'}, "aaa", "b"),
         ({"ebnf": 'start: "a"+'}, "aaa", "b"),
-        ({"structural_tag": json.dumps(TAG)}, "<w>[1]</w>", "No call"),
+        ({"structural_tag": json.dumps(TAG)}, '<w>{"a": 1}</w>', "No call"),
     ],
 )
 def test_every_kind_of_constraint(manager, tokenizer, constraint, good, bad):
