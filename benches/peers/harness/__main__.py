@@ -140,9 +140,15 @@ def main() -> None:
     if options.write and (options.slowest or options.rounds > 1):
         parser.error("--slowest and --rounds are for tuning, and do not go with --write")
 
+    parts = PARTS if "all" in options.parts else options.parts
+    readme = ROOT / "README.md"
+    has_headline = readme.exists() and "<!-- headline -->" in readme.read_text("utf-8")
+    if options.write and "python" in parts and not has_headline:
+        parser.error("README.md has no section from <!-- headline --> to <!-- /headline -->")
+
     with tempfile.TemporaryDirectory() as scratch:
         benchmarks = Benchmarks(options, Path(scratch))
-        for part in PARTS if "all" in options.parts else options.parts:
+        for part in parts:
             start = time.monotonic()
             for section, content in getattr(benchmarks, part)():
                 content += provenance(part, options)

@@ -33,7 +33,7 @@ options:
   --cases FILE         a case file [default: $MASKWRIGHT_DATA/maskbench.jsonl.gz]
   --workloads FILE     the cases of `workloads` and `wide`; benches/peers/run makes them
   --every N            take every Nth case
-  --only TEXT          take the cases whose name holds TEXT
+  --only TEXT          take the cases (wide: the jobs) whose name holds TEXT
   --alone              corpus: leave llguidance out
   --cold               corpus: leave out the runs after prepare() and with key_order any
   --rounds N           replay N times, each cold, and keep the least time of every step.

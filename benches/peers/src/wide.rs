@@ -1,7 +1,7 @@
 //! Every feature on one scale, so that one which lags behind its neighbours stands out.
 
 use std::sync::Barrier;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use maskwright::{CompilerOptions, KeyOrder, Vocabulary};
 
@@ -19,18 +19,24 @@ const OTHER_VOCABULARIES: [(&str, &str); 3] = [
     ("Vocabulary of 262k (Gemma 4)", "gemma-4.gguf"),
 ];
 
+/// A job is cut short after this long, so that one slow feature does not hold up the rest.
+const PATIENCE: Duration = Duration::from_secs(5);
+
 pub fn run(options: &Options) -> Result<()> {
     let llama3 = Llama3::load(&options.vocabularies)?;
     let vocabulary = &llama3.vocabulary;
     let cold = || Maskwright::cold(vocabulary);
-    let mut cases = cases::read(&options.cases, options, |text| llama3.split(text))?;
+    let all_names = Options { only: String::new(), ..options.clone() };
+    let mut cases = cases::read(&options.cases, &all_names, |text| llama3.split(text))?;
     cases.iter_mut().for_each(|case| case.reject.clear());
     let (screen, mut mask) = (cold(), vec![0; vocabulary.mask_words()]);
     cases.retain(|case| !case.accept.is_empty() && replay(&screen, case, &mut mask).passes());
 
     header("Job | Taken | Masks | First mask | Mask mean | p99 | Worst");
     let show = |name: &str, job: &dyn Fn() -> Vec<Replay>| {
-        show(name, &least_of(options.rounds, || vec![job()])[0], options.slowest > 0)
+        if name.contains(&options.only) {
+            show(name, &least_of(options.rounds, || vec![job()])[0], options.slowest)
+        }
     };
     show("Schemas of the corpus, defaults", &|| alone(&cold(), &cases));
     for (name, file) in OTHER_VOCABULARIES {
@@ -64,9 +70,10 @@ pub fn run(options: &Options) -> Result<()> {
     let small = CompilerOptions { cache_bytes: 2 << 20, ..Default::default() };
     show("A full cache (2 MiB)", &|| alone(&Maskwright::with(vocabulary, small.clone()), &cases));
     for (name, schema, text) in large_inputs() {
-        show(name, &|| alone(&cold(), &[Case::schema(&schema, vec![llama3.split(&text)])]));
+        let case = Case::schema(&schema, vec![llama3.split(&text)]);
+        show(name, &|| vec![one_long_text(&cold(), &case)]);
     }
-    let every_one = Options { every: 1, ..options.clone() };
+    let every_one = Options { every: 1, ..all_names };
     let workloads = cases::read(&options.workloads, &every_one, |text| llama3.split(text))?;
     for cases in workloads.chunk_by(|a, b| a.group() == b.group()) {
         show(cases[0].group(), &|| alone(&cold(), cases));
@@ -75,14 +82,14 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// A text that is refused counts up to the refusal.
-fn show(name: &str, run: &[Replay], with_failure: bool) {
+fn show(name: &str, run: &[Replay], failures: usize) {
     let steps = Samples::steps(run);
     let taken = run.iter().filter(|replay| replay.passes()).count();
     let sizes = [format!("{taken} of {}", run.len()), count(steps.count())];
     let times =
         [Samples::first_masks(run).mean(), steps.mean(), steps.quantile(0.99), steps.quantile(1.0)];
     row(name, sizes.into_iter().chain(times.map(figure)));
-    if let Some(failure) = run.iter().find(|replay| with_failure && !replay.passes()) {
+    for failure in run.iter().filter(|replay| !replay.passes()).take(failures) {
         eprintln!("{name}: {:?}", failure.outcome);
     }
 }
@@ -92,8 +99,21 @@ fn new_row(engine: &Maskwright) -> Vec<u32> {
 }
 
 fn alone(engine: &Maskwright, cases: &[Case]) -> Vec<Replay> {
-    let mut row = new_row(engine);
-    cases.iter().map(|case| replay(engine, case, &mut row)).collect()
+    let (mut row, start) = (new_row(engine), Instant::now());
+    let in_time = cases.iter().take_while(|_| start.elapsed() < PATIENCE);
+    in_time.map(|case| replay(engine, case, &mut row)).collect()
+}
+
+fn one_long_text(engine: &Maskwright, case: &Case) -> Replay {
+    let (mut row, start) = (new_row(engine), Instant::now());
+    let Some(mut walk) = Walk::start(engine, case, &mut row) else {
+        return replay(engine, case, &mut row);
+    };
+    while start.elapsed() < PATIENCE && walk.advance(0, &mut row) {}
+    if !walk.matcher.is_complete() {
+        walk.replay.outcome = Outcome::RejectsValid;
+    }
+    walk.replay
 }
 
 fn respell(
