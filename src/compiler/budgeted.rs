@@ -9,15 +9,18 @@ use crate::mask::cache::MaskCache;
 use crate::mask::machine::Machine;
 use crate::mask::token_set::{get_bit, set_bit};
 
+/// Tokens that end the output in time, and the index of the next.
+type Plan = (Arc<[u32]>, usize);
+
 /// What the budget knows at one step.
 #[derive(Clone, Default)]
 struct Outlook {
     /// For this many steps, every token that the machine takes fits.
     ample_steps: usize,
-    /// The plan that was being followed, from the given index on, where the machine's own
-    /// completion has come out longer than the rest of it. Its next token always fits, and that is
-    /// what makes progress certain.
-    kept_plan: Option<(Arc<[u32]>, usize)>,
+    /// Its next token is always allowed, which makes progress certain. It spells the machine's own
+    /// completion and is found when first needed, unless that has come out longer than the rest of
+    /// the last step's plan.
+    plan: Option<Plan>,
 }
 
 pub(super) struct Budgeted<M: Machine> {
@@ -62,12 +65,12 @@ impl<M: Machine> Budgeted<M> {
         })
     }
 
-    /// The plan from here, as its tokens and the index of the next.
-    fn plan(&mut self) -> Result<Option<(Arc<[u32]>, usize)>, MatchError> {
-        if self.now.kept_plan.is_some() {
-            return Ok(self.now.kept_plan.clone());
+    fn plan(&mut self) -> Result<Option<Plan>, MatchError> {
+        if self.now.plan.is_none() {
+            let plan = self.reckon(|reckoner, place| reckoner.plan(place))?;
+            self.now.plan = plan.map(|plan| (plan.into(), 0));
         }
-        Ok(self.reckon(|reckoner, place| reckoner.plan(place))?.map(|plan| (plan.into(), 0)))
+        Ok(self.now.plan.clone())
     }
 
     /// Gives whether any token was cleared.
@@ -100,7 +103,7 @@ impl<M: Machine> Budgeted<M> {
             || ample_steps > 0
             || self.reckon(|reckoner, place| reckoner.fits(place))?
         {
-            return Ok(Some(Outlook { ample_steps, kept_plan: None }));
+            return Ok(Some(Outlook { ample_steps, plan: None }));
         }
         self.run.truncate(steps - 1);
         let Some((plan, next)) =
@@ -109,7 +112,7 @@ impl<M: Machine> Budgeted<M> {
             return Ok(None);
         };
         let is_taken = self.run.advance(token, self.cache.vocabulary.text(token))?;
-        Ok(is_taken.then_some(Outlook { ample_steps: 0, kept_plan: Some((plan, next + 1)) }))
+        Ok(is_taken.then_some(Outlook { ample_steps: 0, plan: Some((plan, next + 1)) }))
     }
 }
 
@@ -127,7 +130,7 @@ impl<M: Machine> Sequence for Budgeted<M> {
         }
         let next = match self.now.ample_steps {
             0 | 1 => self.outlook_after(token),
-            ample => Ok(Some(Outlook { ample_steps: ample - 1, kept_plan: None })),
+            ample => Ok(Some(Outlook { ample_steps: ample - 1, plan: None })),
         };
         let Ok(Some(next)) = next else {
             self.run.truncate(steps);

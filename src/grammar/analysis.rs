@@ -93,7 +93,7 @@ impl Groups {
 }
 
 /// The nodes of a graph in the order in which a depth-first search leaves them.
-fn finishing_order(mut edges: Vec<Vec<u32>>) -> Vec<u32> {
+pub(super) fn finishing_order(mut edges: Vec<Vec<u32>>) -> Vec<u32> {
     let mut seen = vec![false; edges.len()];
     let (mut order, mut path) = (Vec::with_capacity(edges.len()), Vec::new());
     let mut roots = 0..edges.len() as u32;

@@ -136,6 +136,22 @@ impl Chart {
         self.expansions.get(self.frames[frame as usize].expansion as usize)
     }
 
+    /// The places that go on, each with its frame, once `rule` has matched, or else the terminal.
+    pub fn ways_on(
+        &self,
+        frame: FrameId,
+        rule: Option<RuleId>,
+    ) -> impl Iterator<Item = (FrameId, Position)> {
+        let waiting = &self.items[self.waiting(frame, rule.unwrap_or(NONE))];
+        waiting.iter().map(|(_, item)| (item.frame, item.at))
+    }
+
+    /// The frames that the items of `frame` return to.
+    pub fn frames_below(&self, frame: FrameId) -> impl Iterator<Item = FrameId> {
+        let items = &self.items[span(&self.frames[frame as usize].items)];
+        items.iter().map(|(_, item)| item.frame).filter(|&below| below != NONE)
+    }
+
     pub fn mark(&self) -> ChartMark {
         ChartMark {
             frames: self.frames.len() as u32,

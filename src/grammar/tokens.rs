@@ -39,6 +39,10 @@ impl TokenSet {
         self.0.is_empty()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = u32> + Clone {
+        self.0.iter().cloned().flatten()
+    }
+
     pub fn contains(&self, token: u32) -> bool {
         let next = self.0.partition_point(|range| range.end <= token);
         self.0.get(next).is_some_and(|range| range.start <= token)

@@ -62,6 +62,11 @@ impl Words {
         next
     }
 
+    /// What is left of each word that still matches.
+    pub fn rests(&self, at: WordState) -> impl Iterator<Item = &[u8]> {
+        at.indexes().map(move |index| &self.0[index].bytes[at.read as usize..])
+    }
+
     pub fn memory_bytes(&self) -> usize {
         self.0.iter().map(|word| size_of::<Word>() + word.bytes.len()).sum()
     }

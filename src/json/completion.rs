@@ -55,11 +55,10 @@ impl JsonMachine {
             return out.is_within_limit();
         }
         loop {
-            let refused = out.bytes[start..]
-                .iter()
-                .position(|&byte| self.step(store, at, byte).map(|next| at = next).is_none());
-            if let Some(offset) = refused {
-                out.bytes.truncate(start + offset);
+            let (taken, after) = self.take_draft(store, at, &out.bytes[start..]);
+            at = after;
+            if start + taken < out.bytes.len() {
+                out.bytes.truncate(start + taken);
                 let Some((byte, next)) = self.mend(store, at) else { return false };
                 out.bytes.push(byte);
                 at = next;
@@ -75,6 +74,25 @@ impl JsonMachine {
                 return false;
             }
         }
+    }
+
+    /// How much of a draft is kept, and the cursor there. A scalar that the machine refuses is
+    /// mended from the draft's first byte in it, where there is the most choice.
+    fn take_draft(&self, store: &mut Store, mut at: Cursor, draft: &[u8]) -> (usize, Cursor) {
+        let mut scalar_start = is_in_scalar(at).then_some((0, at));
+        for (index, &byte) in draft.iter().enumerate() {
+            let Some(next) = self.step(store, at, byte) else {
+                return scalar_start.unwrap_or((index, at));
+            };
+            scalar_start = match (is_in_scalar(at), is_in_scalar(next)) {
+                (_, false) => None,
+                (true, true) => scalar_start,
+                (false, true) if byte == b'"' => Some((index + 1, next)),
+                (false, true) => Some((index, at)),
+            };
+            at = next;
+        }
+        (draft.len(), at)
     }
 
     /// A byte that the machine takes: if possible one whose draft ends the scalar with no more

@@ -23,8 +23,8 @@ use crate::simd::clear_from;
 use crate::vocab::Vocabulary;
 use crate::vocab::trie::Trie;
 
-/// With one of these a token may end a string, or spell a filler in another way.
-const QUOTING: ByteSet = ByteSet::of(b"\"\\");
+/// With one of these a token may end a string or a key, or spell a filler in another way.
+const QUOTING: ByteSet = ByteSet::of(b"\"\\<>");
 /// What numbers are spelled with, and what may stand around a value.
 const UNQUOTED: ByteSet = ByteSet::of(b"0123456789.eE+-,:[]{} \t\r\n");
 

@@ -1,7 +1,5 @@
 //! What a machine tells a token budget: a short way to end the output, and how long that can get.
 
-use std::ops::Add;
-
 use smallvec::SmallVec;
 
 /// The longest completion, in bytes. A place whose way out is longer fits no budget.
@@ -64,20 +62,4 @@ pub(crate) struct Bound {
 impl Bound {
     /// No promise. Every mask is then checked against the budget.
     pub const NONE: Self = Self { base: u64::MAX, per_token: u64::MAX };
-
-    /// A bound for whichever of two things comes.
-    pub fn either(self, other: Self) -> Self {
-        Self { base: self.base.max(other.base), per_token: self.per_token.max(other.per_token) }
-    }
-}
-
-impl Add for Bound {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            base: self.base.saturating_add(other.base),
-            per_token: self.per_token.saturating_add(other.per_token),
-        }
-    }
 }

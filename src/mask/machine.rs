@@ -121,23 +121,19 @@ pub(crate) trait Machine: Send + Sync + 'static {
     /// through the text that [`Text::finish`] or [`Numbers::shortest_finish`] gives.
     fn write_completion(
         &self,
-        _store: &mut Self::Store,
-        _at: Self::Cursor,
-        _out: &mut Completion,
-    ) -> bool {
-        false
-    }
+        store: &mut Self::Store,
+        at: Self::Cursor,
+        out: &mut Completion,
+    ) -> bool;
 
     /// How long that completion can get with further tokens. The tighter the bound,
     /// the longer a budget costs nothing.
     fn completion_bound(
         &self,
-        _store: &mut Self::Store,
-        _at: Self::Cursor,
-        _cache: &BudgetCache,
-    ) -> Bound {
-        Bound::NONE
-    }
+        store: &mut Self::Store,
+        at: Self::Cursor,
+        cache: &BudgetCache,
+    ) -> Bound;
 
     /// Reports and clears a limit that a step ran into since the last call. Such a step gives `None`.
     fn take_error(&self, _store: &mut Self::Store) -> Result<(), MatchError> {

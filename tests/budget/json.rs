@@ -4,7 +4,7 @@ use fastrand::Rng;
 use maskwright::{Compiler, JsonOptions};
 
 use crate::support::{BYTES, REAL, any_order, hard_cases, validator};
-use crate::walks::{MIXED, least_budget, outputs, text_of, waste, within};
+use crate::walks::{MIXED, least_budget, outputs, strain_the_bound, text_of, waste, within};
 
 const SCHEMAS: [&str; 30] = [
     r#"true"#,
@@ -56,6 +56,8 @@ fn every_walk_ends_valid_and_in_time() {
             let grammar = MIXED.json_schema(schema, &options).unwrap();
             assert_valid(schema, &outputs(&grammar, &mut random, schema));
         }
+        let grammar = BYTES.json_schema(schema, &JsonOptions::default()).unwrap();
+        strain_the_bound(&grammar, &mut random, schema);
     }
 }
 

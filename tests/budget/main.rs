@@ -1,5 +1,7 @@
 //! Token budgets, for every kind of grammar.
 
+mod corpus;
+mod grammars;
 mod json;
 mod matcher;
 #[allow(dead_code)]

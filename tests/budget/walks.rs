@@ -119,3 +119,12 @@ pub fn outputs(grammar: &Grammar, random: &mut Rng, name: &str) -> Vec<String> {
     });
     walks.collect()
 }
+
+/// Where a token is one byte, an ample budget has no slack beyond the grammar's bound, so a bound
+/// that is too low makes a walk run out.
+pub fn strain_the_bound(grammar: &Grammar, random: &mut Rng, name: &str) {
+    let least = least_budget(grammar).unwrap_or_else(|| panic!("no budget for {name}"));
+    for budget in (least..least + 250).step_by(31) {
+        waste(within(grammar, budget).unwrap(), budget, random, false, name);
+    }
+}

@@ -4,6 +4,7 @@
 //! returns to, and the frame of those that have just ended. A terminal ends wherever it can, so no
 //! reading is lost to greedy lexing.
 
+mod completion;
 mod cursor;
 mod parts;
 mod threads;
@@ -25,6 +26,8 @@ use crate::automaton::scanner::Scanner;
 use crate::byte_set::ByteSet;
 use crate::error::{CompileError, MatchError};
 use crate::limits::Fuel;
+use crate::mask::budget::BudgetCache;
+use crate::mask::completion::{Bound, Completion};
 use crate::mask::machine::{Lexeme, Machine, Part};
 
 /// A step with more threads than this counts them as work. A mask takes many steps with few.
@@ -36,6 +39,7 @@ pub(crate) struct Parser<M> {
     borders: Vec<Border>,
     machines: Vec<Arc<M>>,
     has_tokens: bool,
+    completions: completion::Tables,
 }
 
 /// The first bytes of the characters that lead on from `state`.
@@ -83,6 +87,7 @@ impl<M: Machine> Parser<M> {
                 step_work: fuel.limits.step_work,
             },
             machines,
+            completions: completion::Tables::default(),
         })
     }
 }
@@ -190,6 +195,12 @@ impl<M: Machine> Machine for Parser<M> {
         self.each_machine(store, at, |store, machine, at, _| machine.named_tokens(store, at, row));
     }
 
+    fn named_sets(&self, store: &mut Self::Store, at: Self::Cursor) -> Vec<Vec<u32>> {
+        let mut sets = Vec::new();
+        self.named(store, at, |_, set, _| sets.push(set.iter().collect()));
+        sets
+    }
+
     fn names_tokens(&self, store: &mut Self::Store, at: Self::Cursor) -> bool {
         let mut found = false;
         self.named(store, at, |_, _, _| found = true);
@@ -254,6 +265,24 @@ impl<M: Machine> Machine for Parser<M> {
             machine.exception_bytes(&mut store.machines, at)
         });
         each.reduce(|a, b| a | b).filter(|_| !at.left_exceptions)
+    }
+
+    fn write_completion(
+        &self,
+        store: &mut Self::Store,
+        at: Self::Cursor,
+        out: &mut Completion,
+    ) -> bool {
+        self.complete(store, at, out)
+    }
+
+    fn completion_bound(
+        &self,
+        store: &mut Self::Store,
+        at: Self::Cursor,
+        cache: &BudgetCache,
+    ) -> Bound {
+        self.bound(store, at, cache)
     }
 
     fn take_error(&self, store: &mut Self::Store) -> Result<(), MatchError> {

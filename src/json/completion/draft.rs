@@ -9,6 +9,7 @@ use super::shortest::{ENDLESS, Shortest, shortest_word};
 use crate::json::machine::JsonMachine;
 use crate::json::nodes::{Case, CaseId, NodeId, Nodes, Repeats};
 use crate::json::store::{Container, Cursor, Mode, Store, Thread};
+use crate::json::taken::Taken;
 use crate::mask::completion::MAX_COMPLETION;
 
 #[derive(Default)]
@@ -88,10 +89,12 @@ impl JsonMachine {
         drafter.choose(store, at);
         store.release(mark);
         let frame = store.frame(at.frame);
+        let follows_fresh_key = at.mode == Mode::Key && frame.taken != Taken::default();
         let mut draft = Draft {
             length: Some(drafter.best.length).filter(|&length| length != ENDLESS)?,
             may_be_taken: frame.watch.is_some() || drafter.best.is_fresh_key,
-            depends_on_text: frame.may_repeat_member() && !super::is_in_scalar(at),
+            depends_on_text: frame.may_repeat_member() && !super::is_in_scalar(at)
+                || follows_fresh_key && drafter.best.is_fresh_key,
         };
         drafter.write(limit, out, &mut draft);
         Some(draft)

@@ -3,6 +3,7 @@
 //! Tags are translated to the JSON that they stand for, and that is fed to the JSON machine. Where
 //! a value may be a raw string or JSON, both readings run side by side, and JSON wins.
 
+mod completion;
 mod parts;
 mod read;
 mod step;
@@ -16,6 +17,8 @@ use super::store::{self, Mode};
 use crate::automaton::dfa::Dfa;
 use crate::byte_set::ByteSet;
 use crate::error::MatchError;
+use crate::mask::budget::BudgetCache;
+use crate::mask::completion::{Bound, Completion};
 use crate::mask::machine::{Lexeme, Machine, Part};
 use crate::mask::token_set::set_bit;
 
@@ -278,6 +281,20 @@ impl Machine for Arguments {
             Some(tagged) if at.phase == Phase::Key => tagged.key_bytes(bytes),
             _ => bytes,
         })
+    }
+
+    fn write_completion(&self, store: &mut Store, at: Cursor, out: &mut Completion) -> bool {
+        match self.tagged() {
+            None => self.json.write_completion(&mut store.json, at.json, out),
+            Some(tagged) => tagged.complete(store, at, out),
+        }
+    }
+
+    fn completion_bound(&self, store: &mut Store, at: Cursor, cache: &BudgetCache) -> Bound {
+        match self.tagged() {
+            None => self.json.completion_bound(&mut store.json, at.json, cache),
+            Some(tagged) => tagged.bound(store, at, cache),
+        }
     }
 
     fn take_error(&self, store: &mut Store) -> Result<(), MatchError> {

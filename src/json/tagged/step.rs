@@ -24,7 +24,12 @@ impl Tagged<'_> {
     }
 
     #[inline]
-    fn feed(self, store: &mut Store, at: store::Cursor, bytes: &[u8]) -> Option<store::Cursor> {
+    pub(super) fn feed(
+        self,
+        store: &mut Store,
+        at: store::Cursor,
+        bytes: &[u8],
+    ) -> Option<store::Cursor> {
         bytes.iter().try_fold(at, |at, &byte| self.json.step(&mut store.json, at, byte))
     }
 
