@@ -129,8 +129,8 @@ def main() -> None:
         default = os.environ.get(f"MASKWRIGHT_{name.upper()}")
         add(f"--{name}", type=Path, default=default, required=not default, help=f"holds {holds}")
     add("--every", type=int, default=1, help="rust: take every Nth schema")
-    add("--sample", type=int, default=800, help="python: how many schemas to draw")
-    add("--xgrammar-sample", type=int, default=150, help="of those, for XGrammar's slower mode")
+    add("--sample", type=int, default=700, help="python: how many schemas to draw")
+    add("--xgrammar-sample", type=int, default=120, help="of those, for XGrammar's slower mode")
     add("--timeout", type=float, default=5, help="seconds for one engine on one schema")
     add(
         "--slowest", type=int, default=0, help="from Rust, also list this many slow or failed cases"
