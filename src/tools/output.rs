@@ -188,6 +188,9 @@ struct Reading {
 /// A mark, and its offset in the output.
 type Placed = (Mark, usize);
 
+/// The output's bytes, and the marks in them.
+type Marked = (Vec<u8>, Vec<Placed>);
+
 struct Search<'a> {
     parser: &'a Parser<Arguments>,
     marks: &'a Marks,
@@ -200,13 +203,12 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// The output's bytes, and the marks in them.
     fn run(
         &mut self,
         vocabulary: &Vocabulary,
         tokens: &[u32],
         stop: Option<u32>,
-    ) -> Result<Option<(Vec<u8>, Vec<Placed>)>, MatchError> {
+    ) -> Result<Option<Marked>, MatchError> {
         let (parser, mut bytes) = (self.parser, Vec::new());
         let start = Reading { at: parser.start(&mut self.store), last: None, calls: 0, marks: 0 };
         let mut readings = Vec::new();

@@ -9,6 +9,10 @@ use super::envelope::{
 use crate::document::Value;
 use crate::error::{CompileError, ErrorKind};
 
+/// An object with one of these is a request, whatever schema keywords it has.
+const REQUEST_KEYS: [&str; 5] = ["model", "messages", "tools", "response_format", "text"];
+/// The bytes of a tool's name, with its namespace. Providers allow 128 characters at most.
+const LONGEST_NAME: usize = 1024;
 /// Where SDKs keep parts of a request.
 const HOLDERS: [&str; 2] = ["config", "extra_body"];
 
@@ -133,7 +137,7 @@ fn tools(list: Value<'_>) -> Result<Vec<Tool<'_>>, CompileError> {
             let (name, list) = name
                 .zip(value.get("tools"))
                 .ok_or_else(|| invalid(value, "a namespace needs a name and a list of tools"))?;
-            pending.push((list, format!("{prefix}{name}.")));
+            pending.push((list, full_name(value, prefix, name)? + "."));
         } else {
             tools.push(tool(value, prefix)?);
         }
@@ -145,6 +149,13 @@ fn tools(list: Value<'_>) -> Result<Vec<Tool<'_>>, CompileError> {
     }
     drop(names);
     Ok(tools)
+}
+
+fn full_name(place: Value<'_>, prefix: String, name: &str) -> Result<String, CompileError> {
+    if prefix.len() + name.len() > LONGEST_NAME {
+        return Err(invalid(place, &format!("the name is longer than {LONGEST_NAME} bytes")));
+    }
+    Ok(prefix + name)
 }
 
 fn tool(definition: Value<'_>, prefix: String) -> Result<Tool<'_>, CompileError> {
@@ -161,7 +172,7 @@ fn tool(definition: Value<'_>, prefix: String) -> Result<Tool<'_>, CompileError>
             return Err(error.with_remedy("describe it as a function with a name and parameters"));
         }
     };
-    let tool = Tool { name: prefix + name, definition, input };
+    let tool = Tool { name: full_name(definition, prefix, name)?, definition, input };
     if name.is_empty() || tool.name.contains(|c: char| c.is_control() || r#""\<>"#.contains(c)) {
         let message = "the name is empty, or holds a quote, a backslash, an angle bracket or a \
                        control character";
@@ -222,14 +233,23 @@ pub(super) fn is_structural_tag(value: Value<'_>) -> bool {
     type_of(value) == Some("structural_tag") || value.get("structures").is_some()
 }
 
+/// Whether Gemini's media type says JSON, with no schema beside it.
+fn asks_for_any_json(media_type: Value<'_>) -> bool {
+    let schemas =
+        ["response_schema", "responseSchema", "response_json_schema", "responseJsonSchema"];
+    media_type.as_str() == Some("application/json")
+        && media_type.parent().and_then(|config| member(config, &schemas)).is_none()
+}
+
 /// What the request asks of an answer that is no call.
-pub(crate) fn answer(root: Value<'_>) -> Result<Option<Constraint<'_>>, CompileError> {
-    if envelope::is_schema(root) {
+fn answer(root: Value<'_>) -> Result<Option<Constraint<'_>>, CompileError> {
+    if envelope::is_schema(root) && member(root, &REQUEST_KEYS).is_none() {
         return Ok(Some(Constraint::Schema(envelope::bare(root)?)));
     }
     if is_structural_tag(root) {
         return Ok(Some(Constraint::Tag(root)));
     }
+    let any_object = Constraint::Schema(Wrapped { any_object: true, ..Wrapped::default() });
     envelope::output_constraint(root, |part| {
         Ok(Some(match (part.parent().map_or("", Value::key), part.key()) {
             ("structured_outputs", "regex") | (_, "guided_regex" | "regex") => {
@@ -244,6 +264,11 @@ pub(crate) fn answer(root: Value<'_>) -> Result<Option<Constraint<'_>>, CompileE
             (_, "response_format" | "format") if type_of(part) == Some("grammar") => {
                 let (syntax, text) = grammar(part)?;
                 Constraint::Grammar(syntax, text)
+            }
+            (_, "format") if part.as_str() == Some("json") => any_object,
+            (_, "response_mime_type" | "responseMimeType") if asks_for_any_json(part) => any_object,
+            (_, "response_format" | "structured_outputs") if !part.is_object() => {
+                return Err(invalid(part, "this must be an object"));
             }
             _ => return Ok(None),
         }))

@@ -5,6 +5,7 @@ use super::envelope::{self, Syntax, Wrapped, invalid, member, type_of};
 use super::output::{Callee, Mark, Span};
 use super::request;
 use crate::automaton::text::UNBOUNDED;
+use crate::byte_set::ByteSet;
 use crate::document::{Document, Value};
 use crate::error::{CompileError, ErrorKind};
 use crate::grammar::rules::ExprId;
@@ -355,10 +356,17 @@ impl Builder<'_> {
             true => builder.free_tokens(element, &triggers, scope),
             false => builder.free_text(element, &triggers, followers, scope),
         };
-        // Triggers that do not overlap all get the same text, and so share one trie.
+        // Only a trigger that may begin inside another word needs a text of its own. The others
+        // share one, and so one trie.
+        let words = self.stop_words(element, &triggers, scope)?;
+        let inner: ByteSet = words.iter().flat_map(|word| word.bytes().skip(1)).collect();
+        let common = free(self, &[])?;
         let mut by_text: Vec<(ExprId, Vec<Branch>)> = Vec::new();
         for (trigger, branches) in shape.groups {
-            let text = free(self, &[trigger])?;
+            let text = match trigger {
+                Marker::Text(text) if inner.contains(text.as_bytes()[0]) => free(self, &[trigger])?,
+                _ => common,
+            };
             match by_text.last_mut() {
                 Some(last) if last.0 == text => last.1.extend(branches),
                 _ => by_text.push((text, branches)),
@@ -392,16 +400,23 @@ impl Builder<'_> {
         followers: &[Marker<'_>],
         scope: &Scope,
     ) -> Built {
-        let spell = |markers: &[Marker]| -> Vec<_> {
-            markers.iter().map(|&marker| self.spelling(marker)).collect()
-        };
-        let (stops, followers) = (spell(&[triggers, &scope.ends].concat()), spell(followers));
-        let mut words = excludes(element)?;
-        words.extend(stops.iter().map(String::as_str).filter(|word| !word.is_empty()));
+        let words = self.stop_words(element, triggers, scope)?;
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
         // Which of several will come is not known, and each may follow some text.
-        let follower = if let [only] = &followers[..] { only } else { "" };
+        let follower = &if let [only] = followers { self.spelling(*only) } else { String::new() };
         let dfa = self.avoiding(&words, follower).map_err(|error| element.blame(error))?;
         self.text(dfa, bound(element, "max_chars")?.unwrap_or(UNBOUNDED), Mark::Text)
+    }
+
+    fn stop_words(
+        &self,
+        element: Value,
+        triggers: &[Marker],
+        scope: &Scope,
+    ) -> Result<Vec<String>, CompileError> {
+        let stops = triggers.iter().chain(&scope.ends).map(|&marker| self.spelling(marker));
+        let excludes = excludes(element)?.into_iter().map(str::to_owned);
+        Ok(excludes.chain(stops).filter(|word| !word.is_empty()).collect())
     }
 
     fn free_tokens(&mut self, element: Value<'_>, triggers: &[Marker<'_>], scope: &Scope) -> Built {

@@ -1,6 +1,6 @@
 //! Each format's calls, under every tool choice and with reasoning.
 
-use maskwright::{Reasoning, ToolChoice, ToolFormat, ToolOptions};
+use maskwright::{MatcherOptions, Reasoning, ToolChoice, ToolFormat, ToolOptions};
 
 use crate::support::{
     SMALL, TOOLS, after, assert_refused_at, calls, json, options, read, tokenize,
@@ -245,8 +245,8 @@ fn output_grows_with_the_tokens_and_follows_rollback() {
 fn harmony_takes_each_header_and_stops_on_its_call_token() {
     let grammar = SMALL.tools(TOOLS, &options(ToolFormat::Harmony)).unwrap();
     let id = |name| SMALL.vocabulary().special_token(name).unwrap();
-    let mut stops = maskwright::MatcherOptions::default();
-    stops.stop_tokens = Some(vec![id("<|call|>"), id("<|return|>")]);
+    let stop_tokens = Some(vec![id("<|call|>"), id("<|return|>")]);
+    let stops = MatcherOptions { stop_tokens, ..Default::default() };
     for header in [
         "<|channel|>commentary to=functions.get<|constrain|>json",
         " to=functions.get<|channel|>commentary json",

@@ -63,6 +63,7 @@ SEND = {
     },
 }
 
+DEEPSEEK_END = "<\uff5cend▁of▁sentence\uff5c>"
 # A template, our format, what ends the turn, and XGrammar's preset where it takes that text too.
 TEMPLATES = [
     ("NousResearch-Hermes-2-Pro-Llama-3-8B-tool_use", "hermes", "<|im_end|>", None),
@@ -77,10 +78,10 @@ TEMPLATES = [
     ("mistralai-Ministral-3-14B-Reasoning-2512", "mistral", "</s>", None),
     ("unsloth-mistral-Devstral-Small-2507", "mistral", "</s>", None),
     ("mistralai-Mistral-Nemo-Instruct-2407", "mistral_nemo", "</s>", None),
-    ("deepseek-ai-DeepSeek-V3.1", "deepseek", "<｜end▁of▁sentence｜>", "deepseek_v3_1"),
-    ("llama-cpp-deepseek-r1", "deepseek_r1", "<｜end▁of▁sentence｜>", None),
-    ("deepseek-ai-DeepSeek-V3.2", "deepseek_v3_2", "<｜end▁of▁sentence｜>", "deepseek_v3_2"),
-    ("deepseek-ai-DeepSeek-V4", "deepseek_v4", "<｜end▁of▁sentence｜>", "deepseek_v4"),
+    ("deepseek-ai-DeepSeek-V3.1", "deepseek", DEEPSEEK_END, "deepseek_v3_1"),
+    ("llama-cpp-deepseek-r1", "deepseek_r1", DEEPSEEK_END, None),
+    ("deepseek-ai-DeepSeek-V3.2", "deepseek_v3_2", DEEPSEEK_END, "deepseek_v3_2"),
+    ("deepseek-ai-DeepSeek-V4", "deepseek_v4", DEEPSEEK_END, "deepseek_v4"),
     ("openai-gpt-oss-120b", "harmony", None, "harmony"),
     ("Kimi-K2-Instruct", "kimi", "<|im_end|>", "kimi"),
     ("Kimi-K2-Thinking", "kimi", "<|im_end|>", None),
@@ -126,11 +127,13 @@ def render(source: str, calls: list[Json], call_format: str) -> str:
     turn = {
         "role": "assistant",
         "content": "",
-        "tool_calls": [{"id": i, "type": "function", "function": c} for i, c in zip(ids, calls)],
+        "tool_calls": [
+            {"id": i, "type": "function", "function": c} for i, c in zip(ids, calls, strict=True)
+        ],
     }
     prompt = template.render(messages=[user], add_generation_prompt=True)
     whole = template.render(messages=[user, turn], add_generation_prompt=False)
-    shared = os.path.commonprefix([prompt, whole])
+    shared = os.path.commonprefix([prompt, whole])  # noqa: RUF071
     # A prompt may open a thinking section that the history leaves out.
     if shared != prompt and shared.rfind("<") > shared.rfind(">"):
         shared = shared[: shared.rfind("<")]

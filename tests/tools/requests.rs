@@ -113,6 +113,10 @@ fn reasoning_comes_before_any_kind_of_answer() {
         {"type":"json_schema","schema":S} => {"a":1}
         {"type":"integer"} => 12
         {"response_format":{"type":"json_object"}} => {}
+        {"model":"m","format":"json"} => {}
+        {"config":{"response_mime_type":"application/json"}} => {}
+        {"config":{"responseMimeType":"application/json","responseJsonSchema":S}} => {"a":1}
+        {"id":"r","required":[],"response_format":{"type":"grammar","grammar":"root ::= \"a\""}} => a
         {"structured_outputs":{"regex":"a+"}} => aa
         {"extra_body":{"structured_outputs":{"choice":["yes","no"]}}} => no
         {"structured_outputs":{"grammar":"root ::= \"a\"+"}} => aa
@@ -186,11 +190,16 @@ fn errors_name_the_tool_and_the_place() {
         {"tools":[],"parallel_tool_calls":"no"} => true or false at #/parallel_tool_calls
         {"tools":[{"name":"f"}],"structured_outputs":{"choice":[]}} => no text / #/structured_outputs/choice
         {"guided_regex":"a","response_format":{"type":"json_object"}} => more than one output format
+        {"response_format":"json"} => must be an object at #/response_format
         7 => a request is a JSON object"#;
     for (text, expected) in rows(table) {
         let error = SMALL.request(&text, &ToolOptions::default()).unwrap_err().to_string();
         assert!(expected.split(" / ").all(|part| error.contains(part)), "{text}: {error}");
     }
+    let long = format!(r#"[{{"name":"{}"}}]"#, "a".repeat(1025));
+    assert!(
+        SMALL.tools(&long, &options(ToolFormat::Json)).unwrap_err().to_string().contains("1024")
+    );
     let error = "qwen".parse::<ToolFormat>().unwrap_err();
     assert!(error.kind() == ErrorKind::Invalid && error.to_string().contains("qwen3_coder"));
 }

@@ -100,6 +100,14 @@ fn the_legacy_form_is_read_and_gives_calls() {
 }
 
 #[test]
+fn each_of_many_tags_may_have_its_own_trigger() {
+    let rules = (0..500).map(|index| format!(r#"["<tool_{}>",@x]"#, index * 7919));
+    let rules = rules.collect::<Vec<_>>().join(",");
+    let grammar = compile(&format!(r#"{{"type":"dispatch","rules":[{rules}]}}"#)).unwrap();
+    assert_refused_at(&grammar, "<tool_7918>y<tool_0>x<tool_7919>^y");
+}
+
+#[test]
 fn errors_name_the_place() {
     use ErrorKind::{Invalid, Reference, Syntax, Unsatisfiable, Unsupported};
     for (format, kind, pointer, cause) in [
