@@ -132,7 +132,7 @@ def render(source: str, calls: list[Json], call_format: str) -> str:
         ],
     }
     prompt = template.render(messages=[user], add_generation_prompt=True)
-    whole = template.render(messages=[user, turn], add_generation_prompt=False)
+    whole: str = template.render(messages=[user, turn], add_generation_prompt=False)
     shared = os.path.commonprefix([prompt, whole])  # noqa: RUF071
     # A prompt may open a thinking section that the history leaves out.
     if shared != prompt and shared.rfind("<") > shared.rfind(">"):
