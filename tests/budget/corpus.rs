@@ -6,7 +6,7 @@ use fastrand::Rng;
 use maskwright::{Compiler, JsonOptions, MatchError, Vocabulary, VocabularyOptions};
 
 use crate::support::{public_cases, validator};
-use crate::walks::{least_budget, text_of, waste, within};
+use crate::walks::{has_misread_number, least_budget, text_of, waste, within};
 
 fn llama3() -> Compiler {
     let folder = std::env::var_os("MASKWRIGHT_VOCABULARIES").expect("MASKWRIGHT_VOCABULARIES");
@@ -14,7 +14,7 @@ fn llama3() -> Compiler {
     Compiler::new(Vocabulary::load(path, &VocabularyOptions::default()).unwrap())
 }
 
-/// Every schema takes tens of minutes. `MASKWRIGHT_STRIDE=1` asks for that.
+/// It takes every 20th schema. `MASKWRIGHT_STRIDE=1` takes all, in about a quarter of an hour.
 #[test]
 #[ignore = "needs MASKWRIGHT_DATA and MASKWRIGHT_VOCABULARIES"]
 fn walks_on_the_corpus_end_valid_and_in_time() {
@@ -39,6 +39,7 @@ fn walks_on_the_corpus_end_valid_and_in_time() {
             walks[index] += 1;
             if let (Some(validator), Ok(value)) = (&validator, serde_json::from_str(&text))
                 && let Err(error) = validator.validate(&value)
+                && !has_misread_number(&value)
             {
                 invalid.push(format!("{}: {:.200}", case.name, error.to_string()));
             }

@@ -43,7 +43,8 @@ const LARK: [(&str, &str); 3] = [
     (
         "start: \"(\" (first | second) \")\" start?\n\
          first: %json {\"type\":\"object\",\"required\":[\"name\"]}\n\
-         second: %json {\"type\":\"array\",\"minItems\":3,\"uniqueItems\":true}",
+         second: %json {\"type\":\"array\",\"minItems\":3,\"uniqueItems\":true,\
+         \"items\":{\"enum\":[0,1,2,10]}}",
         "([0,1,2])",
     ),
     (

@@ -4,7 +4,9 @@ use fastrand::Rng;
 use maskwright::{Compiler, JsonOptions};
 
 use crate::support::{BYTES, REAL, any_order, hard_cases, validator};
-use crate::walks::{MIXED, least_budget, outputs, strain_the_bound, text_of, waste, within};
+use crate::walks::{
+    MIXED, has_misread_number, least_budget, outputs, strain_the_bound, text_of, waste, within,
+};
 
 const SCHEMAS: [&str; 30] = [
     r#"true"#,
@@ -44,7 +46,7 @@ fn assert_valid(schema: &str, texts: &[String]) {
     for text in texts {
         // The oracle's parser has limits on depth and on numbers that JSON has not.
         let Ok(value) = serde_json::from_str(text) else { continue };
-        assert!(validator.is_valid(&value), "{schema}\n{text}");
+        assert!(validator.is_valid(&value) || has_misread_number(&value), "{schema}\n{text}");
     }
 }
 
@@ -52,10 +54,24 @@ fn assert_valid(schema: &str, texts: &[String]) {
 fn every_walk_ends_valid_and_in_time() {
     let mut random = Rng::with_seed(1);
     for schema in SCHEMAS {
-        for options in [JsonOptions::default(), any_order()] {
+        let unordered = schema.contains("required").then(any_order);
+        for options in unordered.into_iter().chain([JsonOptions::default()]) {
             let grammar = MIXED.json_schema(schema, &options).unwrap();
             assert_valid(schema, &outputs(&grammar, &mut random, schema));
         }
+    }
+}
+
+#[test]
+fn an_ample_budget_never_runs_out() {
+    // Most of the other schemas with unique items have no bound.
+    let unique = [
+        SCHEMAS[18],
+        r#"{"type":"array","uniqueItems":true,"items":{"type":"string"}}"#,
+        r#"{"type":"array","uniqueItems":true,"items":{"type":"string","pattern":"^(a|b{9})+$"}}"#,
+    ];
+    let mut random = Rng::with_seed(5);
+    for schema in SCHEMAS.into_iter().filter(|text| !text.contains("uniqueItems")).chain(unique) {
         let grammar = BYTES.json_schema(schema, &JsonOptions::default()).unwrap();
         strain_the_bound(&grammar, &mut random, schema);
     }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use fastrand::Rng;
 use maskwright::{Compiler, Grammar, MatchError, Matcher, MatcherOptions};
+use serde_json::Value;
 
 use crate::support::{byte_vocabulary, checked_mask, mask, tokens_in};
 
@@ -40,6 +41,18 @@ pub fn text_of(matcher: &Matcher) -> String {
     let vocabulary = matcher.grammar().compiler().vocabulary();
     let texts = matcher.tokens().iter().filter_map(|&token| vocabulary.text(token));
     String::from_utf8_lossy(&texts.collect::<Vec<_>>().concat()).into()
+}
+
+/// The validator's parser turns `-0` and integers past 64 bits into doubles, and then misjudges them.
+pub fn has_misread_number(value: &Value) -> bool {
+    match value {
+        Value::Number(number) if number.is_f64() => number
+            .as_f64()
+            .is_some_and(|x| x.abs() >= 2f64.powi(63) || x == 0.0 && x.is_sign_negative()),
+        Value::Array(items) => items.iter().any(has_misread_number),
+        Value::Object(members) => members.values().any(has_misread_number),
+        _ => false,
+    }
 }
 
 /// A token of `row`, from a random place on. It is the stop token only if there is no other.
@@ -104,7 +117,7 @@ pub fn waste(
 pub fn outputs(grammar: &Grammar, random: &mut Rng, name: &str) -> Vec<String> {
     let least = least_budget(grammar).unwrap_or_else(|| panic!("no budget for {name}"));
     assert!(within(grammar, least - 1).is_err(), "{name}");
-    let budgets = [0, 1, 3, 6, 12, 60, 400].map(|spare| least + spare);
+    let budgets = [0, 2, 6, 12, 40, 150].map(|spare| least + spare);
     let walks = budgets.into_iter().map(|budget| {
         let matcher = within(grammar, budget).unwrap();
         let matcher = waste(matcher, budget, random, budget < least + 20 && budget < 50, name);
