@@ -1,6 +1,6 @@
 //! Refuses a prefix whose every completion is taken: a key that was used, an item that repeats.
 
-use super::machine::{JsonMachine, WHITESPACE};
+use super::machine::JsonMachine;
 use super::store::{Cursor, Mode, Store, Thread};
 use crate::automaton::spelling::Pending;
 use crate::byte_set::ByteSet;
@@ -12,6 +12,13 @@ const MAX_STEPS: u32 = 1 << 22;
 
 /// Short completions are tried first, since there are few of them to have been taken.
 const ENDINGS: ByteSet = ByteSet::of(b"]}\"");
+/// These mostly spell a value again, and are tried last.
+const DETOURS: ByteSet = ByteSet::of(b"0.\\");
+/// Outside strings these only ever spell a value again.
+const RESPELLINGS: ByteSet = ByteSet::of(b" \t\r\nE+");
+
+/// The decimal digits that every double keeps apart.
+const EXACT_DIGITS: usize = 15;
 
 struct Level {
     at: Cursor,
@@ -38,9 +45,8 @@ impl JsonMachine {
         let mut result = None;
         for _ in 0..MAX_STEPS {
             let Some((level, mark)) = levels.last_mut() else { break };
-            let Some(byte) =
-                (level.untried & ENDINGS).pop().or_else(|| level.untried.iter().next())
-            else {
+            let ranks = [ENDINGS, !DETOURS, DETOURS];
+            let Some(byte) = ranks.into_iter().find_map(|rank| (level.untried & rank).pop()) else {
                 levels.pop();
                 continue;
             };
@@ -68,7 +74,7 @@ impl JsonMachine {
         let mut untried = self.next_bytes(store, at);
         let is_first_char = is_first_char && Self::is_in_char(store, at);
         if !matches!(at.mode, Mode::InKey | Mode::InString) {
-            untried = untried & !WHITESPACE;
+            untried = untried & !RESPELLINGS;
         } else if !is_first_char
             && let Some(Pending::Hex { bits: 0, left }) = Self::pending(store, at)
         {
@@ -84,6 +90,14 @@ impl JsonMachine {
     fn is_safe(&self, store: &Store, at: Cursor) -> bool {
         if !at.is_risky {
             return true;
+        }
+        if at.mode == Mode::InBare {
+            // More numbers start so than were ever taken.
+            let room = EXACT_DIGITS.saturating_sub(at.text.range().len()) as u32;
+            return store.threads[at.threads.range()].iter().any(|thread| {
+                matches!(thread, Thread::Number { state, .. }
+                    if 10u64.pow(state.free_digits().min(room)) > store.branches.len() as u64 + 1)
+            });
         }
         if !matches!(at.mode, Mode::InKey | Mode::InString) || Self::pending(store, at).is_none() {
             return false;

@@ -50,6 +50,11 @@ pub(crate) struct NumberState {
 }
 
 impl NumberState {
+    /// How many more significant digits are certainly allowed, whatever they are.
+    pub fn free_digits(self) -> u32 {
+        self.free_digits.into()
+    }
+
     pub(super) fn scale(self) -> i32 {
         self.scale.into()
     }

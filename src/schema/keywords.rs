@@ -14,6 +14,9 @@ use crate::error::{CompileError, ErrorKind};
 use crate::interner::SharedDfa;
 use crate::number::Decimal;
 
+/// Exact arithmetic is quadratic in the digits. A double has at most 1,100.
+const MAX_NUMBER_BYTES: usize = 2048;
+
 type Loaded = Result<Lit, CompileError>;
 
 /// The first draft in which a keyword constrains. Keywords that only modify another are left out.
@@ -64,6 +67,10 @@ pub(super) fn expected(what: &str) -> CompileError {
 }
 
 fn number(value: Value<'_>) -> Result<Decimal, CompileError> {
+    if value.as_number().is_some_and(|digits| digits.len() > MAX_NUMBER_BYTES) {
+        let message = format!("a number is written with more than {MAX_NUMBER_BYTES} characters");
+        return Err(CompileError::new(ErrorKind::Limit, message));
+    }
     value.as_number().and_then(Decimal::parse).ok_or_else(|| expected("a number"))
 }
 

@@ -54,7 +54,7 @@ impl<'d> ObjectDraft<'d> {
             self.classes(solver)?.into_iter().filter(|class| !(is_closed && class.is_silent))
         {
             for &key in solver.cases(class.keys, Types::STRING)?.iter() {
-                match self.listed_keys(solver, key)? {
+                match self.listed_keys(solver, key) {
                     Some(names) => self.mention(
                         names.into_iter().map(|name| &*solver.settings.names.alloc_str(&name)),
                     ),
@@ -73,9 +73,21 @@ impl<'d> ObjectDraft<'d> {
                 solver.check_count(out.len())?;
                 continue;
             };
+            let can_meet = |solver: &mut Solver<'_, 'd>, name| {
+                !solver.is_excepted(&obligation, name)
+                    && solver.holds(obligation.keys, Scalar::String(name))
+            };
+            let meets = |slot: &Slot<'d>| {
+                can_meet(solver, slot.name)
+                    && (obligation.value == Lit::TRUE
+                        || draft.rules_out(solver, slot.name, !obligation.value))
+            };
+            if draft.required().any(meets) {
+                pending.push((draft, index + 1, left));
+                continue;
+            }
             for (place, slot) in draft.slots.iter().enumerate() {
-                if !solver.is_excepted(&obligation, slot.name)
-                    && solver.holds(obligation.keys, Scalar::String(slot.name))
+                if can_meet(solver, slot.name)
                     && !draft.rules_out(solver, slot.name, obligation.value)
                 {
                     solver.fuel.spend(draft.slots.len())?;
@@ -145,22 +157,13 @@ impl<'d> ObjectDraft<'d> {
 
     /// The keys of a case, where they have to be members: an obligation could starve in a class
     /// that runs out.
-    fn listed_keys(
-        &self,
-        solver: &mut Solver<'_, 'd>,
-        key: CaseId,
-    ) -> Result<Option<Vec<String>>, CompileError> {
+    fn listed_keys(&self, solver: &Solver<'_, 'd>, key: CaseId) -> Option<Vec<String>> {
         match solver.nodes.case(key) {
-            Case::Strings(words) => Ok(Some(words.decoded().collect())),
-            Case::Text(text, _)
-                if !self.obligations.is_empty() && capacity(solver, key, u32::MAX) < u32::MAX =>
-            {
-                let message =
-                    "a negated rule on keys meets a pattern with many, but not endless, matches";
-                let words = text.dfa.words(text.min, text.max, MAX_LISTED_KEYS);
-                words.map(Some).ok_or_else(|| CompileError::new(ErrorKind::Unsupported, message))
+            Case::Strings(words) => Some(words.decoded().collect()),
+            Case::Text(text, _) if !self.obligations.is_empty() => {
+                text.dfa.words(text.min, text.max, MAX_LISTED_KEYS)
             }
-            _ => Ok(None),
+            _ => None,
         }
     }
 
@@ -247,23 +250,30 @@ impl<'d> ObjectDraft<'d> {
             });
             let variants =
                 solver.variants(class.value, counters.collect::<Vec<_>>().into_iter())?;
-            case.classes.push(KeyClass { key, variants, capacity: self.free_keys(solver, key) });
+            let is_needed = class.obligations & left != 0;
+            let capacity = self.free_keys(
+                solver,
+                key,
+                if is_needed { UNBOUNDED } else { self.size.min.max(64) },
+            );
+            // Nor can it starve in a larger class, if the object ends before that runs out.
+            if is_needed && capacity < case.max {
+                case.max = capacity.saturating_add(self.required().count() as u32).min(case.max);
+                solver.narrowings += 1;
+            }
+            case.classes.push(KeyClass { key, variants, capacity });
         }
         Ok(case)
     }
 
-    /// How many keys of a class are not declared, as far as `minProperties` needs to know.
-    fn free_keys(&self, solver: &Solver<'_, 'd>, key: CaseId) -> u32 {
+    /// How many keys of a class are not declared, counted up to `cap`.
+    fn free_keys(&self, solver: &Solver<'_, 'd>, key: CaseId, cap: u32) -> u32 {
         let Case::Text(text, _) = solver.nodes.case(key) else { return 0 };
         if text.max == UNBOUNDED && text.dfa.longest(text.dfa.start()) == UNBOUNDED {
-            return u32::MAX;
+            return UNBOUNDED;
         }
-        let declared = self.slots.iter().filter(|slot| text.matches(slot.name)).count() as u32;
-        capacity(solver, key, self.size.min.max(64).saturating_add(declared)) - declared
+        let declared = self.slots.iter().filter(|slot| text.matches(slot.name)).count() as u64;
+        (text.dfa.count(text.dfa.start(), text.min, text.max, u64::from(cap) + declared) - declared)
+            as u32
     }
-}
-
-fn capacity(solver: &Solver<'_, '_>, key: CaseId, cap: u32) -> u32 {
-    let (text, start) = solver.nodes.text(key);
-    text.dfa.count(start.state, start.min, start.max, cap.into()) as u32
 }

@@ -6,6 +6,7 @@ use super::solver::Solver;
 use super::tableau::{Branch, Draft, Goal};
 use super::term::{Lit, Property, Rule, Term, Types};
 use super::values::{Check, Scalar};
+use crate::automaton::text::UNBOUNDED;
 use crate::error::CompileError;
 use crate::json::nodes::CaseId;
 
@@ -141,8 +142,12 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
                 names.iter().any(|name| self.rules_out(solver, name, Lit::TRUE))
             }
             Term::Member { name, value, is_required } => {
-                (is_required || self.slot(name).is_some_and(|slot| slot.is_required))
-                    && self.rules_out(solver, name, value)
+                let was_required = self.slot(name).is_some_and(|slot| slot.is_required);
+                let is_full = || {
+                    self.size.max != UNBOUNDED && self.required().count() >= self.size.max as usize
+                };
+                is_required && !was_required && is_full()
+                    || (is_required || was_required) && self.rules_out(solver, name, value)
             }
             Term::Each(rule) if atom.is_negated() => self.implies_rule(solver, &rule),
             Term::Each(rule) => {

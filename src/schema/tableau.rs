@@ -270,8 +270,18 @@ impl<'d> Solver<'_, 'd> {
         let (terms, negate) = (&mut self.terms, lit.is_negated());
         terms.origin = terms.origin_of(lit);
         let options: Rc<[Lit]> = match terms.term(lit).clone() {
-            Term::All(lits) | Term::Any(lits) => {
-                lits.iter().map(|lit| lit.negated_if(negate)).collect()
+            Term::Any(lits) => lits,
+            Term::All(lits) => {
+                // Either a required key is missing, or all are there and something else fails.
+                // The keys then tell such a case from those of most other negated branches.
+                let is_keys =
+                    |lit: Lit| !lit.is_negated() && matches!(terms.term(lit), Term::Required(_));
+                let keys = lits.iter().copied().find(|&lit| is_keys(lit));
+                let present = keys.map_or(Lit::TRUE, |keys| terms.present(keys));
+                let options = lits
+                    .iter()
+                    .map(|&lit| if Some(lit) == keys { !lit } else { terms.all(&[!lit, present]) });
+                options.collect()
             }
             Term::One(lits) if !negate => {
                 (0..lits.len() as u32).map(|index| terms.add(Term::Only(lit, index))).collect()

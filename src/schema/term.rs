@@ -401,6 +401,16 @@ impl<'d> Terms<'d> {
         self.all(&[min, max])
     }
 
+    /// What a [`Term::Required`] says, without declaring its names.
+    pub fn present(&mut self, required: Lit) -> Lit {
+        let Term::Required(names) = self.term(required).clone() else { return required };
+        let members = names
+            .iter()
+            .map(|&name| self.add(Term::Member { name, value: Lit::TRUE, is_required: true }));
+        let members: Lits = members.collect();
+        self.all(&members)
+    }
+
     /// The terms that `lit` applies to the very same value.
     pub fn operands(&self, lit: Lit) -> Lits {
         match self.term(lit) {

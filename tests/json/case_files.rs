@@ -57,9 +57,10 @@ fn tally(cases: &[Case], options: &JsonOptions) -> Tally {
 }
 
 #[test]
-fn hard_cases_all_pass() {
-    let tally = tally(&hard_cases(), &JsonOptions::default());
-    assert_eq!(tally.passed, tally.cases);
+fn hard_cases_and_generated_models_all_pass() {
+    for cases in [hard_cases(), model_cases()] {
+        assert_eq!(tally(&cases, &JsonOptions::default()).passed, cases.len());
+    }
 }
 
 #[test]

@@ -1,4 +1,10 @@
 //! JSON Schema through the public API.
 
 mod case_files;
+mod generated;
+mod limits;
+mod load;
+mod masks;
+mod matcher;
+mod schemas;
 mod support;

@@ -105,22 +105,26 @@ pub fn walk(
     for step in 0..limit {
         let context = || format!("{name}\nafter {}", String::from_utf8_lossy(&text));
         matcher.fill_mask(&mut row).unwrap_or_else(|error| panic!("{error}: {}", context()));
-        let allowed =
-            if is_checked { checked_mask(&mut matcher, &context) } else { tokens_in(&row) };
-        let pick = |random: &mut Rng, wanted: &[u8]| {
-            let is_wanted = |token: &&u32| {
-                vocabulary.text(**token).is_none_or(|text| wanted.contains(&text[0]))
-            };
-            random.choice(allowed.iter().filter(is_wanted).collect::<Vec<_>>()).copied()
+        if is_checked {
+            checked_mask(&mut matcher, &context);
+        }
+        // The first 256 tokens are the bytes.
+        let is_allowed = |token: &u32| row[*token as usize / 32] >> (token % 32) & 1 != 0;
+        let pick = |random: &mut Rng, bytes: &[u8]| {
+            let start = random.usize(..bytes.len());
+            bytes[start..].iter().chain(bytes).map(|&byte| u32::from(byte)).find(is_allowed)
         };
         let leaning = match random.usize(..patience + step) {
-            draw if draw >= patience => pick(random, b"]}")
-                .filter(|_| random.u8(..8) > 0)
-                .or_else(|| pick(random, b"\",:0@./")),
-            _ if random.bool() => pick(random, b"\"{}[],:abc012tfn"),
+            draw if draw >= patience => [&b"]}"[..], b"\"", b",:0@./abc-"]
+                .iter()
+                .filter(|_| step % 16 != 0)
+                .find_map(|bytes| pick(random, bytes)),
+            _ if random.bool() && !is_checked => pick(random, b"\"{}[],:abc012tfn"),
             _ => None,
         };
-        let token = leaning.or_else(|| random.choice(&allowed).copied()).unwrap();
+        let stop =
+            Some(vocabulary.stop_tokens()[0]).filter(|stop| is_allowed(stop) && step > patience);
+        let token = stop.or(leaning).or_else(|| random.choice(tokens_in(&row))).unwrap();
         assert!(matcher.accept(token).unwrap(), "{}", context());
         match vocabulary.text(token) {
             Some(bytes) => text.extend_from_slice(bytes),
@@ -170,6 +174,11 @@ pub fn hard_cases() -> Vec<Case> {
     parse_cases(include_str!("hard-cases.jsonl"))
 }
 
+/// Schemas that pydantic and zod wrote, with texts that they judged.
+pub fn model_cases() -> Vec<Case> {
+    parse_cases(concat!(include_str!("models/pydantic.jsonl"), include_str!("models/zod.jsonl")))
+}
+
 pub fn public_cases(file: &str) -> Vec<Case> {
     let path =
         PathBuf::from(std::env::var_os("MASKWRIGHT_DATA").expect("MASKWRIGHT_DATA")).join(file);
@@ -178,4 +187,21 @@ pub fn public_cases(file: &str) -> Vec<Case> {
         .read_to_string(&mut lines)
         .unwrap();
     parse_cases(&lines)
+}
+
+/// Parses an output, which must also have no key twice.
+pub fn parse_strictly(text: &str) -> serde_json::Value {
+    fn keys(value: &serde_json::Value) -> usize {
+        let members = value
+            .as_object()
+            .into_iter()
+            .flat_map(|object| object.values())
+            .map(|value| 1 + keys(value));
+        members.chain(value.as_array().into_iter().flatten().map(keys)).sum()
+    }
+    let value = serde_json::from_str(text).unwrap_or_else(|error| panic!("{error}: {text}"));
+    let unescaped = text.replace("\\\\", "").replace("\\\"", "");
+    let colons: usize = unescaped.split('"').step_by(2).map(|part| part.matches(':').count()).sum();
+    assert_eq!(keys(&value), colons, "a key comes twice in {text}");
+    value
 }
