@@ -9,6 +9,11 @@ impl ByteSet {
     pub const EMPTY: Self = Self([0; 4]);
     pub const ALL: Self = Self([u64::MAX; 4]);
 
+    /// Bit `b` of `ascii` stands for the byte `b`.
+    pub const fn of_ascii(ascii: u128) -> Self {
+        Self([ascii as u64, (ascii >> 64) as u64, 0, 0])
+    }
+
     pub const fn of(bytes: &[u8]) -> Self {
         let mut set = Self::EMPTY;
         let mut index = 0;
@@ -32,6 +37,11 @@ impl ByteSet {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.iter().fold(0, |all, word| all | word) == 0
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
     /// Removes and returns the lowest byte.

@@ -80,6 +80,20 @@ impl Scanner for Text<'_> {
     }
 
     fn next_bytes(&self, at: TextState) -> ByteSet {
-        at.pending.next_bytes()
+        if at.pending != Pending::None {
+            return at.pending.next_bytes();
+        }
+        let mut bytes = ByteSet::of_ascii(self.dfa.live_ascii(at.state));
+        let is_live = |class| self.dfa.next(at.state, class) != Dfa::DEAD;
+        if self.dfa.classes_in(0x80, char::MAX.into()).any(is_live) {
+            bytes |= !ByteSet::of_ascii(u128::MAX);
+        }
+        let can_be_escaped = !ByteSet::of_ascii((1 << 0x7f) - (1 << 0x20)) | ByteSet::of(b"\"/");
+        if self.spelling == Spelling::FreeJson
+            || self.spelling == Spelling::Json && !(bytes & can_be_escaped).is_empty()
+        {
+            bytes.insert(b'\\');
+        }
+        bytes
     }
 }

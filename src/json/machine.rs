@@ -303,6 +303,16 @@ impl Machine for JsonMachine {
     }
 
     #[inline]
+    fn list_texts<'a>(
+        &'a self,
+        store: &Store,
+        from: Cursor,
+        visit: impl FnMut(&'a [u8]) -> usize,
+    ) -> bool {
+        self.list_words(store, from, visit)
+    }
+
+    #[inline]
     fn leave(&self, store: &mut Store, exit: Cursor) -> Option<Cursor> {
         if exit.mode == Mode::InBare { self.close_unknown(store, exit) } else { Some(exit) }
     }

@@ -149,6 +149,38 @@ impl JsonMachine {
         }
     }
 
+    /// See [`Machine::list_texts`].
+    #[inline]
+    pub(super) fn list_words<'a>(
+        &'a self,
+        store: &Store,
+        from: Cursor,
+        mut visit: impl FnMut(&'a [u8]) -> usize,
+    ) -> bool {
+        let threads = &store.threads[from.threads.range()];
+        let is_in_scalar = matches!(from.mode, Mode::InKey | Mode::InString | Mode::InBare);
+        if !is_in_scalar || from.is_risky || !matches!(threads.last(), Some(Thread::Words { .. })) {
+            return false;
+        }
+        for &thread in threads {
+            let Thread::Words { case, mut first, end, depth, offered } = thread else { continue };
+            let (words, depth) = (self.nodes.words(case), depth as usize);
+            while first < end {
+                let word = words.word(first);
+                let rest = &word[depth..word.len() - usize::from(from.mode == Mode::InBare)];
+                let matched = visit(rest);
+                first = match matched < rest.len() {
+                    true => words.skip_prefix(first..end, depth..depth + matched + 1),
+                    false => first + 1,
+                };
+                if let Some(offered) = offered {
+                    first = offered.first_in(&store.bits, words.len(), first..end).unwrap_or(end);
+                }
+            }
+        }
+        true
+    }
+
     pub(super) fn first_lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)> {
         let cases = (0..).zip(&self.nodes.cases).filter_map(|(id, case): (CaseId, _)| match case {
             Case::Text(..) => {

@@ -12,7 +12,7 @@ const MAX_STEPS: u32 = 1 << 22;
 
 /// Short completions are tried first, since there are few of them to have been taken.
 const ENDINGS: ByteSet = ByteSet::of(b"]}\"");
-/// These mostly spell a value again, and are tried last.
+/// These mostly spell a value again.
 const DETOURS: ByteSet = ByteSet::of(b"0.\\");
 /// Outside strings these only ever spell a value again.
 const RESPELLINGS: ByteSet = ByteSet::of(b" \t\r\nE+");
@@ -23,6 +23,8 @@ const EXACT_DIGITS: usize = 15;
 struct Level {
     at: Cursor,
     untried: ByteSet,
+    /// The bytes that are tried last.
+    detours: ByteSet,
     /// Whether the character that the search began in is still being read.
     is_first_char: bool,
 }
@@ -45,7 +47,7 @@ impl JsonMachine {
         let mut result = None;
         for _ in 0..MAX_STEPS {
             let Some((level, mark)) = levels.last_mut() else { break };
-            let ranks = [ENDINGS, !DETOURS, DETOURS];
+            let ranks = [ENDINGS, !level.detours, level.detours];
             let Some(byte) = ranks.into_iter().find_map(|rank| (level.untried & rank).pop()) else {
                 levels.pop();
                 continue;
@@ -82,7 +84,11 @@ impl JsonMachine {
             untried = untried
                 & [ByteSet::ALL, ByteSet::of(b"01"), ByteSet::of(b"0")][(left as usize - 1).min(2)];
         }
-        Level { at, untried, is_first_char }
+        let has_text =
+            matches!(at.mode, Mode::InKey | Mode::InString) && Self::pending(store, at).is_some();
+        let detours =
+            if has_text { self.taken_bytes(store, at) | ByteSet::of(b"\\") } else { DETOURS };
+        Level { at, untried, detours, is_first_char }
     }
 
     /// Whether some way to finish is certainly not taken.
@@ -99,13 +105,31 @@ impl JsonMachine {
                     if 10u64.pow(state.free_digits().min(room)) > store.branches.len() as u64 + 1)
             });
         }
-        if !matches!(at.mode, Mode::InKey | Mode::InString) || Self::pending(store, at).is_none() {
+        if !matches!(at.mode, Mode::InKey | Mode::InString) {
             return false;
+        }
+        if Self::pending(store, at).is_none() {
+            return self.has_unseen_word(store, at);
         }
         let is_endless = store.threads[at.threads.range()].iter().any(|&thread| {
             matches!(thread, Thread::Text { case, state } if self.nodes.text(case).0.is_endless(state))
         });
         is_endless || !store.frame(at.frame).is_blind && self.taken_bytes(store, at).is_empty()
+    }
+
+    fn has_unseen_word(&self, store: &Store, at: Cursor) -> bool {
+        let frame = store.frame(at.frame);
+        let is_unseen = |&thread: &Thread| {
+            let Thread::Words { case, first, end, offered, .. } = thread else { return false };
+            let words = self.nodes.words(case);
+            let is_offered = |&index: &u32| {
+                offered.is_none_or(|offered| offered.get(&store.bits, words.len(), index))
+            };
+            (first..end)
+                .filter(is_offered)
+                .any(|index| !frame.leaves().contains(&store.branches, words.word(index)))
+        };
+        !frame.is_blind && store.threads[at.threads.range()].iter().any(is_unseen)
     }
 
     /// The bytes that follow the text so far in the plain spelling of a taken text. The names that
@@ -133,7 +157,9 @@ impl JsonMachine {
         };
         match self.taken_bytes(store, at) {
             bytes if bytes.is_empty() => bytes,
-            bytes if pending == Pending::None => bytes | ByteSet::of(b"\\"),
+            bytes if pending == Pending::None => {
+                (bytes | ByteSet::of(b"\\")) & self.thread_bytes(store, at.threads)
+            }
             _ => ByteSet::ALL,
         }
     }

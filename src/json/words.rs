@@ -7,6 +7,9 @@ use crate::byte_set::ByteSet;
 /// Ends a word that has no closing quote. It sorts first, and JSON never holds it.
 pub(crate) const BARE_END: u8 = 0;
 
+/// Up to this many words, going through all is quicker than searching.
+const SHORT_RANGE: usize = 32;
+
 /// Each word ends in a quote or in [`BARE_END`], so none is a prefix of another.
 #[derive(Clone, Default)]
 pub(crate) struct Words {
@@ -96,11 +99,26 @@ impl Words {
     /// Steps past the first word of `range`, and in a long range past all that share its `byte`.
     #[inline]
     pub fn next_run(&self, range: Range<u32>, depth: u32, byte: u8) -> u32 {
-        if range.len() <= 32 {
+        if range.len() <= SHORT_RANGE {
             range.start + 1
         } else {
             self.skip_while(range, depth, |next| next == byte)
         }
+    }
+
+    /// Steps past the first word of `range`, and in a long range past all that share its `bytes`.
+    #[inline]
+    pub fn skip_prefix(&self, range: Range<u32>, bytes: Range<usize>) -> u32 {
+        if range.len() <= SHORT_RANGE {
+            return range.start + 1;
+        }
+        let prefix = &self.word(range.start)[bytes.clone()];
+        let shares = |&(start, end): &(u32, u32)| {
+            self.text[start as usize + bytes.start..end as usize].starts_with(prefix)
+        };
+        let spans = &self.spans[range.start as usize..range.end as usize];
+        // Most runs are one word long.
+        range.start + if shares(&spans[1]) { spans.partition_point(shares) as u32 } else { 1 }
     }
 
     /// The texts that a list of strings stands for.

@@ -1,15 +1,20 @@
 //! Builds one mask, by recursion over a region of tokens and a cursor.
 
+use smallvec::SmallVec;
+
 use super::cache::{Generation, MaskCache};
-use super::exceptions;
+use super::exceptions::{self, Doubts};
 use super::machine::{Machine, Part};
 use super::scan::Region;
 use super::token_set::{Row, set_bit};
 use crate::byte_set::ByteSet;
-use crate::vocab::trie::Trie;
+use crate::vocab::trie::{NodeId, Trie};
 
 /// The recursion is as deep as a token is long. Past this depth, tokens are checked one by one.
 const MAX_DEPTH: u32 = 96;
+
+/// Stepping through this many tokens is quicker than asking the cache about them.
+const TINY_REGION: usize = 3;
 
 /// Writes the tokens that `machine` takes at `at` over `row`. Returns the number of cache lookups.
 pub(crate) fn fill<M: Machine>(
@@ -29,19 +34,16 @@ pub(crate) fn fill<M: Machine>(
             store,
             row: Row::new(row),
             parts: Vec::with_capacity(8),
-            doubtful: Vec::new(),
+            doubts: Doubts::default(),
             lookups: 0,
         };
         builder.cover(Region { trie: vocabulary.trie(), node: Trie::ROOT }, at, 0);
-        let Builder { mut row, store, doubtful, lookups, .. } = builder;
+        let Builder { mut row, store, doubts, lookups, .. } = builder;
         let row = row.words();
-        for token in doubtful {
+        for token in doubts.into_tokens(row) {
             M::release(store, mark);
-            set_bit(
-                row,
-                token,
-                machine.step_token(store, at, token, vocabulary.text(token)).is_some(),
-            );
+            let next = machine.step_token(store, at, token, vocabulary.text(token));
+            set_bit(row, token, next.is_some());
         }
         machine.named_tokens(store, at, row);
         lookups
@@ -58,8 +60,7 @@ struct Builder<'a, M: Machine> {
     row: Row<'a>,
     /// The parts of every cursor on the recursion's path.
     parts: Vec<Part<'a, M::Cursor>>,
-    /// Tokens whose bit is settled last, by running them through the machine.
-    doubtful: Vec<u32>,
+    doubts: Doubts,
     lookups: u64,
 }
 
@@ -71,7 +72,11 @@ impl<'a, M: Machine> Builder<'a, M> {
         let mut has_exceptions = false;
         for index in first..self.parts.len() {
             match self.parts[index] {
-                Part::Bytes { bytes, from } => self.walk(region, from, bytes, depth),
+                Part::Bytes { bytes, from } => {
+                    if !self.walk_texts(region, from, bytes, depth) {
+                        self.walk(region, from, bytes, depth);
+                    }
+                }
                 Part::Lexeme { lexeme, follow, exit, exceptions } => {
                     self.lookups += 1;
                     let entry = self.generation.entry(self.cache, region, lexeme, &follow);
@@ -96,28 +101,80 @@ impl<'a, M: Machine> Builder<'a, M> {
         }
         self.parts.truncate(first);
         if has_exceptions {
-            exceptions::collect(self.machine, self.store, region, at, &mut self.doubtful);
+            exceptions::collect(self.machine, self.store, region, at, &mut self.doubts);
         }
     }
 
+    /// Follows fixed texts down the trie, and steps the machine only where a token runs past one.
     #[inline]
-    fn walk(&mut self, region: Region<'a>, from: M::Cursor, bytes: ByteSet, depth: u32) {
-        for byte in bytes.iter() {
-            if let Some(node) = region.trie.child(region.node, byte)
-                && let Some(next) = self.machine.step(self.store, from, byte)
+    fn walk_texts(
+        &mut self,
+        region: Region<'a>,
+        from: M::Cursor,
+        bytes: ByteSet,
+        depth: u32,
+    ) -> bool {
+        let (trie, row) = (region.trie, &mut self.row);
+        let mut passed = SmallVec::<[(NodeId, &[u8]); 2]>::new();
+        let is_list = self.machine.list_texts(self.store, from, |text| {
+            if !text.first().is_some_and(|&byte| bytes.contains(byte)) {
+                return 0;
+            }
+            let mut node = region.node;
+            for (matched, &byte) in text.iter().enumerate() {
+                let Some(child) = trie.child(node, byte) else { return matched };
+                row.add_tokens(trie.tokens_at(child));
+                node = child;
+            }
+            if !trie.children(node).is_empty() && passed.iter().all(|known| known.0 != node) {
+                passed.push((node, text));
+            }
+            text.len()
+        });
+        for (node, text) in passed {
+            if let Some(next) =
+                text.iter().try_fold(from, |at, &byte| self.machine.step(self.store, at, byte))
             {
-                self.row.add_tokens(region.trie.tokens_at(node));
                 self.descend(Region { node, ..region }, next, depth);
             }
+        }
+        is_list
+    }
+
+    fn walk(&mut self, region: Region<'a>, from: M::Cursor, bytes: ByteSet, depth: u32) {
+        let (trie, children) = (region.trie, region.trie.children(region.node));
+        if children.len() <= 4 * bytes.len() {
+            for node in children.filter(|&node| bytes.contains(trie.label(node))) {
+                self.enter(Region { trie, node }, from, depth);
+            }
+        } else {
+            for node in bytes.iter().filter_map(|byte| trie.child(region.node, byte)) {
+                self.enter(Region { trie, node }, from, depth);
+            }
+        }
+    }
+
+    /// Steps over the byte that leads to `region`.
+    #[inline]
+    fn enter(&mut self, region: Region<'a>, from: M::Cursor, depth: u32) {
+        if let Some(next) = self.machine.step(self.store, from, region.trie.label(region.node)) {
+            self.row.add_tokens(region.trie.tokens_at(region.node));
+            self.descend(region, next, depth);
         }
     }
 
     #[inline]
     fn descend(&mut self, region: Region<'a>, at: M::Cursor, depth: u32) {
+        let tokens = || region.trie.tokens_under(region.node);
         if depth >= MAX_DEPTH || self.machine.is_unsure(self.store, at) {
-            self.doubtful.extend_from_slice(region.trie.tokens_under(region.node));
-        } else if !region.trie.children(region.node).is_empty() {
-            self.cover(region, at, depth + 1);
+            return self.doubts.unknown.extend_from_slice(tokens());
+        }
+        match region.trie.children(region.node).len() {
+            0 => {}
+            1..=TINY_REGION if tokens().len() <= TINY_REGION => {
+                self.walk(region, at, ByteSet::ALL, depth + 1)
+            }
+            _ => self.cover(region, at, depth + 1),
         }
     }
 }

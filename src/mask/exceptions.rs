@@ -3,9 +3,29 @@
 use super::cache::Entry;
 use super::machine::{Exceptions, Lexeme, Machine};
 use super::scan::Region;
+use super::token_set::get_bit;
 use crate::automaton::spelling::{Decoded, Pending, Spelling, push_plain};
 use crate::automaton::text::TextState;
 use crate::byte_set::ByteSet;
+
+/// Tokens whose bit is settled last, by running them through the machine.
+#[derive(Default)]
+pub(super) struct Doubts {
+    pub unknown: Vec<u32>,
+    /// Refused on one reading, so they need a look only if some part has allowed them.
+    refused: Vec<u32>,
+}
+
+impl Doubts {
+    #[inline]
+    pub fn into_tokens(self, row: &[u32]) -> Vec<u32> {
+        let mut tokens = self.unknown;
+        tokens.extend(self.refused.into_iter().filter(|&token| get_bit(row, token)));
+        tokens.sort_unstable();
+        tokens.dedup();
+        tokens
+    }
+}
 
 impl Exceptions {
     /// Whether any token of `entry` may be an exception. For keys that are words this is rare:
@@ -64,18 +84,20 @@ pub(super) fn collect<M: Machine>(
     store: &mut M::Store,
     region: Region<'_>,
     at: M::Cursor,
-    doubtful: &mut Vec<u32>,
+    doubts: &mut Doubts,
 ) {
     let trie = region.trie;
-    let mut pending = vec![(region.node, Some(at))];
+    let mut pending = vec![(region.node, at)];
     while let Some((node, at)) = pending.pop() {
-        let Some((at, bytes)) = at.and_then(|at| Some((at, machine.exception_bytes(store, at)?)))
-        else {
-            doubtful.extend_from_slice(trie.tokens_under(node));
+        let Some(bytes) = machine.exception_bytes(store, at) else {
+            doubts.unknown.extend_from_slice(trie.tokens_under(node));
             continue;
         };
         for child in trie.children(node).filter(|&child| bytes.contains(trie.label(child))) {
-            pending.push((child, machine.step(store, at, trie.label(child))));
+            match machine.step(store, at, trie.label(child)) {
+                Some(next) => pending.push((child, next)),
+                None => doubts.refused.extend_from_slice(trie.tokens_under(child)),
+            }
         }
     }
 }

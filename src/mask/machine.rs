@@ -101,6 +101,18 @@ pub(crate) trait Machine: Send + Sync + 'static {
         out: &mut Vec<Part<'a, Self::Cursor>>,
     );
 
+    /// A quick way through a [`Part::Bytes`] whose cursor takes just a list of fixed texts. If it is
+    /// one, calls `visit` with each text and gives true. `visit` answers how many of its bytes some
+    /// token starts with, so that texts which agree on one more can be skipped.
+    fn list_texts<'a>(
+        &'a self,
+        _store: &Self::Store,
+        _from: Self::Cursor,
+        _visit: impl FnMut(&'a [u8]) -> usize,
+    ) -> bool {
+        false
+    }
+
     /// The cursor after the lexeme that `exit` came with. It is asked for only if a token gets there.
     fn leave(&self, store: &mut Self::Store, exit: Self::Cursor) -> Option<Self::Cursor>;
 

@@ -99,7 +99,10 @@ impl<'a, 'd> Loader<'a, 'd> {
             (self.error, self.relaxed, self.targets, self.declarations) = Default::default();
             return self.load_root();
         }
-        self.check_loops()?;
+        self.terms.link().map_err(|lit| {
+            let message = "the references form a loop that never descends into a value";
+            self.terms.origin_of(lit).unwrap_or(resource.root).error(ErrorKind::Reference, message)
+        })?;
         self.error.take().map_or(Ok(root), Err)
     }
 
@@ -264,33 +267,6 @@ impl<'a, 'd> Loader<'a, 'd> {
             None => self.error = Some(error),
         }
         Ok(self.unenforced())
-    }
-
-    /// A schema that applies itself to the very same value has no meaning.
-    fn check_loops(&mut self) -> Result<(), CompileError> {
-        if self.terms.targets.is_empty() {
-            return Ok(());
-        }
-        let mut is_open: Vec<Option<bool>> = vec![None; self.terms.lit_count() / 2];
-        let mut pending: Vec<_> = self.terms.targets.iter().map(|&lit| (lit, true)).collect();
-        while let Some((lit, is_entering)) = pending.pop() {
-            match (is_open[lit.index() / 2], is_entering) {
-                (None, true) => {
-                    is_open[lit.index() / 2] = Some(true);
-                    pending.push((lit, false));
-                    pending.extend(
-                        self.terms.operands(lit).into_iter().map(|operand| (operand, true)),
-                    );
-                }
-                (Some(true), true) => {
-                    let message = "the references form a loop that never descends into a value";
-                    let place = self.terms.origin_of(lit).unwrap_or(self.resolver.main.root);
-                    return Err(place.error(ErrorKind::Reference, message));
-                }
-                _ => is_open[lit.index() / 2] = Some(false),
-            }
-        }
-        Ok(())
     }
 }
 

@@ -242,6 +242,39 @@ impl<'d> Terms<'d> {
         lit
     }
 
+    /// Once all references have their targets, works out the types of the terms that hold one.
+    /// Fails with a term that applies itself to the very same value, which has no meaning.
+    pub fn link(&mut self) -> Result<(), Lit> {
+        if self.targets.is_empty() {
+            return Ok(());
+        }
+        let mut is_open: Vec<Option<bool>> = vec![None; self.stored.len()];
+        let mut pending: Vec<_> =
+            (0..self.stored.len() as u32).rev().map(|id| (Lit(2 * id), true)).collect();
+        while let Some((lit, is_entering)) = pending.pop() {
+            let id = lit.index() / 2;
+            match (is_open[id], is_entering) {
+                (None, true) => {
+                    is_open[id] = Some(true);
+                    pending.push((lit, false));
+                    pending.extend(self.operands(lit).into_iter().map(|operand| (operand, true)));
+                }
+                (Some(true), true) => return Err(lit),
+                (Some(false), _) => {}
+                (_, false) => {
+                    is_open[id] = Some(false);
+                    self.stored[id].types = match self.stored[id].term {
+                        Term::Ref(index) => [false, true].map(|negate| {
+                            self.types(self.targets[index as usize].negated_if(negate))
+                        }),
+                        ref term => self.types_of(term),
+                    };
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn types_of(&self, term: &Term<'d>) -> [Types; 2] {
         let common = |lits: &[Lit], negate| {
             lits.iter().fold(Types::ALL, |all, lit| all & self.types(lit.negated_if(negate)))

@@ -210,7 +210,7 @@ fn compare(compiler: &Compiler, seed: u64, checks_masks: bool) -> Option<(usize,
         if let Some(output) =
             walk(grammar, random, if checks_masks { 40 } else { 300 }, checks_masks, &name)
         {
-            assert!(validator.is_valid(&parse_strictly(&output)), "{name}\n{output}");
+            assert_eq!(fault(&validator, &text, &output), None, "{name}\n{output}");
             finished += 1;
         }
     }

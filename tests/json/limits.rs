@@ -51,7 +51,7 @@ fn independent_conditionals_do_not_multiply() {
         format!(r#"{{"if": {{"required": ["a{n}"]}}, "then": {{"required": ["z"]}}}}"#)
     });
     let grammar = compile_within(1, &format!(r#"{{"type": "object", "allOf": [{shared}]}}"#));
-    assert!(accepts(&grammar, r#"{"a3":1,"a9":1,"z":1}"#) && !accepts(&grammar, r#"{"a39":1}"#));
+    assert!(accepts(&grammar, r#"{"a3":1,"z":1,"a9":1}"#) && !accepts(&grammar, r#"{"a39":1}"#));
 
     let by_kind = list(40, |n| {
         format!(

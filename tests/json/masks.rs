@@ -75,16 +75,9 @@ fn walk_cases(cases: &[Case], compiler: &Compiler) -> (usize, usize) {
                 continue;
             };
             finished += 1;
-            let value = parse_strictly(&text);
-            if let Some(Err(error)) = validator.as_ref().map(|validator| validator.validate(&value))
-            {
-                invalid.push(format!(
-                    "{}: {:.300} at {}",
-                    case.name,
-                    error.to_string(),
-                    error.schema_path()
-                ));
-            }
+            let fault =
+                validator.as_ref().and_then(|validator| fault(validator, &case.schema, &text));
+            invalid.extend(fault.map(|fault| format!("{}: {fault}", case.name)));
         }
     }
     println!("{finished} of {walks} walks finished");

@@ -189,8 +189,20 @@ pub fn public_cases(file: &str) -> Vec<Case> {
     parse_cases(&lines)
 }
 
+/// What a validator finds wrong with an output. It reads doubles, so it cannot judge `multipleOf`
+/// on a number that is longer than those.
+pub fn fault(validator: &jsonschema::Validator, schema: &str, output: &str) -> Option<String> {
+    let value = parse_strictly(output);
+    let error = validator.validate(&value).err()?;
+    let mut numbers = output.split(|c: char| !c.is_ascii_digit() && !".eE+-".contains(c));
+    let is_long =
+        |number: &str| number.len() > 15 || number.len() > 2 && number.contains(['e', 'E']);
+    let is_unjudged = schema.contains("multipleOf") && numbers.any(is_long);
+    (!is_unjudged).then(|| format!("{:.300} at {}", error.to_string(), error.schema_path()))
+}
+
 /// Parses an output, which must also have no key twice.
-pub fn parse_strictly(text: &str) -> serde_json::Value {
+fn parse_strictly(text: &str) -> serde_json::Value {
     fn keys(value: &serde_json::Value) -> usize {
         let members = value
             .as_object()

@@ -242,6 +242,18 @@ impl<M: Machine> Machine for Parser<M> {
     }
 
     #[inline]
+    fn list_texts<'a>(
+        &'a self,
+        store: &Self::Store,
+        from: Self::Cursor,
+        visit: impl FnMut(&'a [u8]) -> usize,
+    ) -> bool {
+        let (Threads::One(thread), None) = (from.threads, from.ended) else { return false };
+        self.machine(thread)
+            .is_some_and(|(machine, at)| machine.list_texts(&store.machines, at, visit))
+    }
+
+    #[inline]
     fn leave(&self, store: &mut Self::Store, exit: Self::Cursor) -> Option<Self::Cursor> {
         let Threads::One(thread) = exit.threads else { return Some(exit) };
         let (machine, at) = self.machine(thread)?;

@@ -264,6 +264,16 @@ impl Machine for Arguments {
     }
 
     #[inline]
+    fn list_texts<'a>(
+        &'a self,
+        store: &Store,
+        from: Cursor,
+        visit: impl FnMut(&'a [u8]) -> usize,
+    ) -> bool {
+        from.phase == Phase::Plain && self.json.list_texts(&store.json, from.json, visit)
+    }
+
+    #[inline]
     fn leave(&self, store: &mut Store, exit: Cursor) -> Option<Cursor> {
         Some(Cursor { json: self.json.leave(&mut store.json, exit.json)?, ..exit })
     }

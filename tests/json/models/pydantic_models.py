@@ -59,7 +59,7 @@ DOCUMENTS = {
         {"payment": {"kind": "transfer", "due": "2028-02-29"}, "price": 1.5},
         {"payment": {"kind": "transfer", "due": "2027-02-29"}, "price": 1},
         {"payment": {"kind": "card", "last_four": "42"}, "price": 1},
-        {"payment": CARD, "price": "one"},
+        {"payment": CARD, "price": None},
         {"payment": CARD, "price": 1, "count": 4},
         {"payment": CARD, "price": 1, "note": ""},
     ],
