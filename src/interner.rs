@@ -34,6 +34,7 @@ impl Hash for SharedDfa {
 #[derive(PartialEq, Eq, Hash)]
 enum Operation {
     Intersect(SharedDfa, SharedDfa),
+    Union(SharedDfa, SharedDfa),
     Complement(SharedDfa),
     /// Words, and endings.
     Avoid(Vec<String>, Vec<String>),
@@ -97,6 +98,15 @@ impl Interner {
         }
     }
 
+    pub fn union(
+        &self,
+        a: &Arc<Dfa>,
+        b: &Arc<Dfa>,
+        fuel: &mut Fuel,
+    ) -> Result<Arc<Dfa>, CompileError> {
+        self.apply(Operation::Union(SharedDfa(a.clone()), SharedDfa(b.clone())), fuel)
+    }
+
     pub fn complement(&self, dfa: &Arc<Dfa>, fuel: &mut Fuel) -> Result<Arc<Dfa>, CompileError> {
         self.apply(Operation::Complement(SharedDfa(dfa.clone())), fuel)
     }
@@ -123,6 +133,9 @@ impl Interner {
             let (result, operand_bytes) = match operation {
                 Operation::Intersect(a, b) => {
                     (a.0.intersect(&b.0, fuel)?, a.0.memory_bytes() + b.0.memory_bytes())
+                }
+                Operation::Union(a, b) => {
+                    (a.0.union(&b.0, fuel)?, a.0.memory_bytes() + b.0.memory_bytes())
                 }
                 Operation::Complement(a) => (a.0.complement(fuel)?, a.0.memory_bytes()),
                 Operation::Avoid(words, endings) => {

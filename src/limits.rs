@@ -14,7 +14,8 @@ pub struct Limits {
     pub depth: usize,
     /// The most states of one character automaton.
     pub automaton_states: usize,
-    /// The most cases that one JSON value may be in, once combinators are multiplied out.
+    /// The most cases that multiplying combinators out may give one JSON value, beyond the length
+    /// of the schema's longest union. Each live case adds to the time of a step.
     pub alternatives: usize,
     /// The work of one compile. A unit is about 10 ns.
     pub compile_work: u64,
@@ -28,7 +29,7 @@ impl Default for Limits {
             source_bytes: 16 << 20,
             depth: 256,
             automaton_states: 100_000,
-            alternatives: 10_000,
+            alternatives: 2_000,
             compile_work: 50_000_000,
             step_work: 5_000_000,
         }

@@ -65,6 +65,11 @@ impl Grammar {
     /// when work is done, never a result.
     pub fn prepare(&self) {
         let shared = &self.compiler.0;
+        self.compiled
+            .program
+            .word_lists()
+            .into_iter()
+            .for_each(|words| shared.masks.prepare_words(words));
         let states = shared.masks.states_to_prepare(self.compiled.program.lexemes());
         shared.pool.for_each(states.chunks(16), |states| {
             states.iter().for_each(|(lexeme, follow)| shared.masks.prepare(*lexeme, follow));

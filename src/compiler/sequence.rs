@@ -10,6 +10,7 @@ use crate::mask::budget::BudgetCache;
 use crate::mask::builder;
 use crate::mask::cache::MaskCache;
 use crate::mask::machine::{Lexeme, Machine};
+use crate::mask::words::Words;
 
 /// Longer forced runs are given in pieces.
 const MAX_FORCED_BYTES: usize = 4096;
@@ -23,6 +24,7 @@ pub(super) trait Program: Any + Send + Sync {
         stop_tokens: &[u32],
     ) -> Result<Box<dyn Sequence>, MatchError>;
     fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)>;
+    fn word_lists(&self) -> Vec<&Words>;
     fn memory_bytes(&self) -> usize;
 }
 
@@ -42,6 +44,10 @@ impl<M: Machine> Program for M {
 
     fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)> {
         Machine::lexemes(self)
+    }
+
+    fn word_lists(&self) -> Vec<&Words> {
+        Machine::word_lists(self)
     }
 
     fn memory_bytes(&self) -> usize {

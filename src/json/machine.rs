@@ -10,6 +10,7 @@ use crate::byte_set::ByteSet;
 use crate::mask::budget::BudgetCache;
 use crate::mask::completion::{Bound, Completion};
 use crate::mask::machine::{Lexeme, Machine, Part};
+use crate::mask::words::{WordChoice, Words};
 
 pub(super) const WHITESPACE: ByteSet = ByteSet::of(b" \t\r\n");
 
@@ -89,16 +90,19 @@ impl JsonMachine {
         frame: u32,
         keep: impl Fn(&Case) -> bool,
     ) -> Cases {
-        let (mut cases, mut sources) = (Cases::new(), 0);
-        self.for_each_child(store, frame, |node| {
-            sources += 1;
-            for &id in &self.nodes.node(node).cases {
-                if keep(self.nodes.case(id)) {
-                    cases.push(id);
-                }
+        let mut nodes = SmallVec::<[NodeId; 8]>::new();
+        self.for_each_child(store, frame, |node| nodes.push(node));
+        if nodes.len() > 1 {
+            nodes.sort_unstable();
+            nodes.dedup();
+        }
+        let mut cases = Cases::new();
+        for &id in nodes.iter().flat_map(|&node| &self.nodes.node(node).cases) {
+            if keep(self.nodes.case(id)) {
+                cases.push(id);
             }
-        });
-        if sources > 1 {
+        }
+        if nodes.len() > 1 {
             cases.sort_unstable();
             cases.dedup();
         }
@@ -303,13 +307,17 @@ impl Machine for JsonMachine {
     }
 
     #[inline]
-    fn list_texts<'a>(
-        &'a self,
-        store: &Store,
-        from: Cursor,
-        visit: impl FnMut(&'a [u8]) -> usize,
-    ) -> bool {
-        self.list_words(store, from, visit)
+    fn word_choices(&self, store: &Store, from: Cursor, visit: impl FnMut(WordChoice<'_>)) -> bool {
+        self.visit_words(store, from, visit)
+    }
+
+    fn word_lists(&self) -> Vec<&Words> {
+        let lists = self.nodes.cases.iter().filter_map(|case| match case {
+            Case::Strings(words) => Some(words),
+            Case::Object(object) => Some(&object.names),
+            _ => None,
+        });
+        lists.collect()
     }
 
     #[inline]

@@ -17,7 +17,6 @@ mod store;
 pub(crate) mod tagged;
 mod taken;
 mod unique;
-pub(crate) mod words;
 
 pub(crate) use machine::JsonMachine;
 pub(crate) use store::{Cursor, Mark, Store};

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::quota::{Quota, Variants};
-use super::words::Words;
 use crate::automaton::language::Language;
 use crate::automaton::spelling::Spelling;
 use crate::automaton::text::{Text, TextState};
 use crate::byte_set::ByteSet;
+use crate::mask::words::Words;
 use crate::number::Numbers;
 
 pub(crate) type NodeId = u32;

@@ -12,6 +12,7 @@ use crate::automaton::text::{Text, TextState};
 use crate::byte_set::ByteSet;
 use crate::limits::Fuel;
 use crate::mask::machine::{Exceptions, Lexeme, Machine, Part};
+use crate::mask::words::WordChoice;
 
 const QUOTE: ByteSet = ByteSet::of(b"\"");
 const OPENERS: ByteSet = ByteSet::of(b"\"[]{");
@@ -149,34 +150,24 @@ impl JsonMachine {
         }
     }
 
-    /// See [`Machine::list_texts`].
+    /// See [`Machine::word_choices`].
     #[inline]
-    pub(super) fn list_words<'a>(
-        &'a self,
+    pub(super) fn visit_words(
+        &self,
         store: &Store,
         from: Cursor,
-        mut visit: impl FnMut(&'a [u8]) -> usize,
+        mut visit: impl FnMut(WordChoice<'_>),
     ) -> bool {
         let threads = &store.threads[from.threads.range()];
         let is_in_scalar = matches!(from.mode, Mode::InKey | Mode::InString | Mode::InBare);
         if !is_in_scalar || from.is_risky || !matches!(threads.last(), Some(Thread::Words { .. })) {
             return false;
         }
-        for &thread in threads {
-            let Thread::Words { case, mut first, end, depth, offered } = thread else { continue };
-            let (words, depth) = (self.nodes.words(case), depth as usize);
-            while first < end {
-                let word = words.word(first);
-                let rest = &word[depth..word.len() - usize::from(from.mode == Mode::InBare)];
-                let matched = visit(rest);
-                first = match matched < rest.len() {
-                    true => words.skip_prefix(first..end, depth..depth + matched + 1),
-                    false => first + 1,
-                };
-                if let Some(offered) = offered {
-                    first = offered.first_in(&store.bits, words.len(), first..end).unwrap_or(end);
-                }
-            }
+        for thread in threads {
+            let &Thread::Words { case, first, end, depth, ref offered } = thread else { continue };
+            let words = self.nodes.words(case);
+            let offered = offered.as_ref().map(|bits| bits.words(&store.bits, words.len()));
+            visit(WordChoice { words, range: first..end, depth, offered });
         }
         true
     }

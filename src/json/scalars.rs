@@ -6,10 +6,10 @@ use super::machine::{Cases, JsonMachine};
 use super::nodes::Case;
 use super::store::{Cursor, Mode, Span, Store, Thread};
 use super::unique::Finished;
-use super::words::BARE_END;
 use crate::automaton::scanner::Scanner;
 use crate::automaton::spelling::{Decoded, Pending, Spelling, push_plain};
 use crate::byte_set::ByteSet;
+use crate::mask::words::BARE_END;
 
 /// A copy of a scalar's text, so that the store can be changed while it is read.
 type Copied = SmallVec<[u8; 64]>;
@@ -220,6 +220,9 @@ impl JsonMachine {
         let mut bytes = ByteSet::EMPTY;
         for &thread in &store.threads[threads.range()] {
             match thread {
+                Thread::Words { case, depth: 0, .. } => {
+                    bytes |= self.nodes.words(case).bytes_after(b"")
+                }
                 Thread::Words { case, mut first, end, depth, offered } => {
                     let words = self.nodes.words(case);
                     while first < end {

@@ -121,6 +121,10 @@ impl JsonMachine {
         let frame = store.frame(at.frame);
         let is_unseen = |&thread: &Thread| {
             let Thread::Words { case, first, end, offered, .. } = thread else { return false };
+            // More values start so than the array holds.
+            if offered.is_none() && !frame.may_repeat() && end - first >= frame.count {
+                return true;
+            }
             let words = self.nodes.words(case);
             let is_offered = |&index: &u32| {
                 offered.is_none_or(|offered| offered.get(&store.bits, words.len(), index))

@@ -6,6 +6,7 @@ use super::nodes::{CaseId, NodeId};
 use super::taken::{Branch, Taken};
 use super::unique::Watch;
 use crate::automaton::text::TextState;
+use crate::mask::words::first_bit;
 use crate::number::NumberState;
 
 /// A run of one of the store's vectors.
@@ -170,19 +171,19 @@ impl Bits {
         })
     }
 
+    #[inline]
+    pub fn words<'a>(&'a self, pool: &'a [u64], count: u32) -> &'a [u64] {
+        if count <= 64 {
+            std::slice::from_ref(&self.0)
+        } else {
+            &pool[self.0 as usize..][..count.div_ceil(64) as usize]
+        }
+    }
+
     /// The first set bit in `range`.
     #[inline]
-    pub fn first_in(self, pool: &[u64], count: u32, mut range: Range<u32>) -> Option<u32> {
-        while !range.is_empty() {
-            match self.word(pool, count, range.start as usize / 64) >> (range.start % 64) {
-                0 => range.start = (range.start | 63) + 1,
-                word => {
-                    return Some(range.start + word.trailing_zeros())
-                        .filter(|&bit| bit < range.end);
-                }
-            }
-        }
-        None
+    pub fn first_in(self, pool: &[u64], count: u32, range: Range<u32>) -> Option<u32> {
+        first_bit(self.words(pool, count), range)
     }
 }
 

@@ -10,7 +10,7 @@ use foldhash::quality::FixedState;
 
 use super::store::{Container, Frame, Store};
 use super::taken::Taken;
-use super::words::{BARE_END, Words};
+use crate::mask::words::{BARE_END, Words};
 use crate::number::Decimal;
 
 /// One hash as a reader of doubles sees the value, and one of its exact value.

@@ -1,14 +1,13 @@
 //! Builds one mask, by recursion over a region of tokens and a cursor.
 
-use smallvec::SmallVec;
-
 use super::cache::{Generation, MaskCache};
-use super::exceptions::{self, Doubts};
-use super::machine::{Machine, Part};
+use super::exceptions::{self, Doubts, Exits};
+use super::machine::{Exceptions, Machine, Part};
 use super::scan::Region;
 use super::token_set::{Row, set_bit};
+use super::word_walk::Passed;
 use crate::byte_set::ByteSet;
-use crate::vocab::trie::{NodeId, Trie};
+use crate::vocab::trie::Trie;
 
 /// The recursion is as deep as a token is long. Past this depth, tokens are checked one by one.
 const MAX_DEPTH: u32 = 96;
@@ -73,7 +72,8 @@ impl<'a, M: Machine> Builder<'a, M> {
         for index in first..self.parts.len() {
             match self.parts[index] {
                 Part::Bytes { bytes, from } => {
-                    if !self.walk_texts(region, from, bytes, depth) {
+                    let bytes = bytes & region.trie.next_bytes(region.node);
+                    if !bytes.is_empty() && !self.walk_words(region, from, depth) {
                         self.walk(region, from, bytes, depth);
                     }
                 }
@@ -81,7 +81,20 @@ impl<'a, M: Machine> Builder<'a, M> {
                     self.lookups += 1;
                     let entry = self.generation.entry(self.cache, region, lexeme, &follow);
                     self.row.add(&entry.inside);
-                    has_exceptions |= exceptions.touch(region, lexeme, entry);
+                    has_exceptions |= matches!(exceptions, Exceptions::Any);
+                    if let Exceptions::Closing(bytes) = exceptions
+                        && let exits = Exits::of(entry, region, lexeme)
+                        && exits.start_with(bytes)
+                    {
+                        exceptions::collect(
+                            self.machine,
+                            self.store,
+                            region,
+                            at,
+                            Some((exits, follow)),
+                            &mut self.doubts,
+                        );
+                    }
                     if entry.has_exits()
                         && let Some(after) = self.machine.leave(self.store, exit)
                     {
@@ -101,35 +114,18 @@ impl<'a, M: Machine> Builder<'a, M> {
         }
         self.parts.truncate(first);
         if has_exceptions {
-            exceptions::collect(self.machine, self.store, region, at, &mut self.doubts);
+            exceptions::collect(self.machine, self.store, region, at, None, &mut self.doubts);
         }
     }
 
-    /// Follows fixed texts down the trie, and steps the machine only where a token runs past one.
+    /// Follows listed words down the trie, and steps the machine only where a token runs past one.
     #[inline]
-    fn walk_texts(
-        &mut self,
-        region: Region<'a>,
-        from: M::Cursor,
-        bytes: ByteSet,
-        depth: u32,
-    ) -> bool {
-        let (trie, row) = (region.trie, &mut self.row);
-        let mut passed = SmallVec::<[(NodeId, &[u8]); 2]>::new();
-        let is_list = self.machine.list_texts(self.store, from, |text| {
-            if !text.first().is_some_and(|&byte| bytes.contains(byte)) {
-                return 0;
-            }
-            let mut node = region.node;
-            for (matched, &byte) in text.iter().enumerate() {
-                let Some(child) = trie.child(node, byte) else { return matched };
-                row.add_tokens(trie.tokens_at(child));
-                node = child;
-            }
-            if !trie.children(node).is_empty() && passed.iter().all(|known| known.0 != node) {
-                passed.push((node, text));
-            }
-            text.len()
+    fn walk_words(&mut self, region: Region<'a>, from: M::Cursor, depth: u32) -> bool {
+        let is_root =
+            region.node == Trie::ROOT && std::ptr::eq(region.trie, self.cache.vocabulary.trie());
+        let (row, mut passed) = (&mut self.row, Passed::new());
+        let is_list = self.machine.word_choices(self.store, from, |choice| {
+            choice.cover(region, is_root, row, &mut passed)
         });
         for (node, text) in passed {
             if let Some(next) =
@@ -143,7 +139,7 @@ impl<'a, M: Machine> Builder<'a, M> {
 
     fn walk(&mut self, region: Region<'a>, from: M::Cursor, bytes: ByteSet, depth: u32) {
         let (trie, children) = (region.trie, region.trie.children(region.node));
-        if children.len() <= 4 * bytes.len() {
+        if children.len() <= 2 * bytes.len() {
             for node in children.filter(|&node| bytes.contains(trie.label(node))) {
                 self.enter(Region { trie, node }, from, depth);
             }

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use arc_swap::{ArcSwap, Guard};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::exceptions::Exits;
 use super::machine::Lexeme;
 use super::scan::{Region, scan};
 use super::token_set::TokenSet;
@@ -87,8 +88,8 @@ pub(super) struct Entry {
     pub tails: Option<Arc<Tails>>,
     /// The other exits, as nodes of the region's trie.
     pub large_exits: Box<[NodeId]>,
-    /// See `exceptions::heads`. Few lexemes have exceptions, so it waits for its first use.
-    pub heads: OnceLock<ByteSet>,
+    /// Few lexemes have exceptions, so it waits for its first use.
+    pub exit_index: OnceLock<Exits>,
     next: OnceLock<Box<Entry>>,
 }
 
@@ -191,7 +192,7 @@ impl Generation {
             inside: scan.inside,
             tails,
             large_exits: large_exits.into(),
-            heads: OnceLock::new(),
+            exit_index: OnceLock::new(),
             next: OnceLock::new(),
         })
     }

@@ -1,12 +1,15 @@
 //! Finds the tokens for which a lexeme's cached answer may be wrong, because texts are taken.
 
+use std::ops::Range;
+
 use super::cache::Entry;
-use super::machine::{Exceptions, Lexeme, Machine};
+use super::machine::{Lexeme, Machine};
 use super::scan::Region;
 use super::token_set::get_bit;
 use crate::automaton::spelling::{Decoded, Pending, Spelling, push_plain};
 use crate::automaton::text::TextState;
 use crate::byte_set::ByteSet;
+use crate::vocab::trie::{NodeId, Trie};
 
 /// Tokens whose bit is settled last, by running them through the machine.
 #[derive(Default)]
@@ -27,63 +30,77 @@ impl Doubts {
     }
 }
 
-impl Exceptions {
-    /// Whether any token of `entry` may be an exception. For keys that are words this is rare:
-    /// few tokens hold both a letter and a quote.
-    #[inline]
-    pub(super) fn touch(self, region: Region<'_>, lexeme: Lexeme<'_>, entry: &Entry) -> bool {
-        match self {
-            Self::None => false,
-            Self::Any => true,
-            Self::Closing(bytes) => {
-                let heads = entry.heads.get_or_init(|| heads(region, lexeme, entry));
-                !(bytes & *heads).is_empty()
-            }
-        }
-    }
+/// Where the tokens that add text to a lexeme leave it.
+pub(super) struct Exits {
+    /// The first bytes of that text, in its plain spelling.
+    heads: ByteSet,
+    /// Sorted. A node's tokens are a slice of its ancestors', so an address stands for a node.
+    places: Box<[usize]>,
 }
 
-/// Among the tokens that add text to the lexeme and then leave it, the first bytes of that text
-/// in its plain spelling.
-#[cold]
-fn heads(region: Region<'_>, lexeme: Lexeme<'_>, entry: &Entry) -> ByteSet {
-    let Lexeme::Text(text, TextState { pending: Pending::None, .. }) = lexeme else {
-        return ByteSet::ALL;
-    };
-    let trie = region.trie;
-    // A node's tokens are a slice of its ancestors' tokens.
-    let extent = |node| trie.tokens_under(node).as_ptr_range();
-    let exits = entry.exits().filter(|&exit| exit != region.node);
-    let mut starts: Vec<_> = exits.map(|exit| extent(exit).start).collect();
-    starts.sort_unstable();
-    let has_exit = |&node: &u32| {
-        let first = starts.partition_point(|&start| start < extent(node).start);
-        starts.get(first).is_some_and(|start| extent(node).contains(start))
-    };
-    let mut heads = ByteSet::EMPTY;
-    for child in trie.children(region.node).filter(has_exit) {
-        if trie.label(child) != b'\\' || text.spelling == Spelling::Raw {
-            heads.insert(trie.label(child));
-            continue;
-        }
-        for letter in trie.children(child).filter(has_exit).map(|node| trie.label(node)) {
-            let Some(Decoded::Char(c)) = text.spelling.decode(Pending::Backslash, letter) else {
-                return ByteSet::ALL;
-            };
-            let mut plain = Vec::new();
-            push_plain(&mut plain, c);
-            heads.insert(plain[0]);
-        }
+fn places(trie: &Trie, node: NodeId) -> Range<usize> {
+    let tokens = trie.tokens_under(node).as_ptr_range();
+    tokens.start.addr()..tokens.end.addr()
+}
+
+impl Exits {
+    #[inline]
+    pub fn of<'a>(entry: &'a Entry, region: Region<'_>, lexeme: Lexeme<'_>) -> &'a Self {
+        entry.exit_index.get_or_init(|| {
+            let exits = entry.exits().filter(|&exit| exit != region.node);
+            let mut places: Box<[_]> = exits.map(|exit| places(region.trie, exit).start).collect();
+            places.sort_unstable();
+            let mut exits = Self { heads: ByteSet::ALL, places };
+            exits.heads = exits.find_heads(region, lexeme).unwrap_or(ByteSet::ALL);
+            exits
+        })
     }
-    heads
+
+    /// Whether a token may close the lexeme on a text that starts with one of `bytes`. For keys
+    /// that are words this is rare: few tokens hold both a letter and a quote.
+    #[inline]
+    pub fn start_with(&self, bytes: ByteSet) -> bool {
+        !(bytes & self.heads).is_empty()
+    }
+
+    fn lie_under(&self, trie: &Trie, node: NodeId) -> bool {
+        let range = places(trie, node);
+        let first = self.places.partition_point(|&place| place < range.start);
+        self.places.get(first).is_some_and(|place| range.contains(place))
+    }
+
+    fn find_heads(&self, Region { trie, node }: Region<'_>, lexeme: Lexeme<'_>) -> Option<ByteSet> {
+        let Lexeme::Text(text, TextState { pending: Pending::None, .. }) = lexeme else {
+            return None;
+        };
+        let onward = |node| trie.children(node).filter(|&child| self.lie_under(trie, child));
+        let mut heads = ByteSet::EMPTY;
+        for child in onward(node) {
+            if trie.label(child) != b'\\' || text.spelling == Spelling::Raw {
+                heads.insert(trie.label(child));
+                continue;
+            }
+            for letter in onward(child).map(|node| trie.label(node)) {
+                let Decoded::Char(c) = text.spelling.decode(Pending::Backslash, letter)? else {
+                    return None;
+                };
+                let mut plain = Vec::new();
+                push_plain(&mut plain, c);
+                heads.insert(plain[0]);
+            }
+        }
+        Some(heads)
+    }
 }
 
 /// Follows the taken texts through `region`, and lists the tokens that run into the end of one.
+/// `only` limits that to the tokens that leave a lexeme, and gives the bytes that follow it.
 pub(super) fn collect<M: Machine>(
     machine: &M,
     store: &mut M::Store,
     region: Region<'_>,
     at: M::Cursor,
+    only: Option<(&Exits, ByteSet)>,
     doubts: &mut Doubts,
 ) {
     let trie = region.trie;
@@ -93,7 +110,15 @@ pub(super) fn collect<M: Machine>(
             doubts.unknown.extend_from_slice(trie.tokens_under(node));
             continue;
         };
-        for child in trie.children(node).filter(|&child| bytes.contains(trie.label(child))) {
+        let leaves = |&child: &NodeId| {
+            only.is_none_or(|(exits, follow)| {
+                follow.contains(trie.label(child)) && node != region.node
+                    || exits.lie_under(trie, child)
+            })
+        };
+        for child in
+            trie.children(node).filter(|&child| bytes.contains(trie.label(child))).filter(leaves)
+        {
             match machine.step(store, at, trie.label(child)) {
                 Some(next) => pending.push((child, next)),
                 None => doubts.refused.extend_from_slice(trie.tokens_under(child)),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::budget::BudgetCache;
 use super::completion::{Bound, Completion};
+use super::words::{WordChoice, Words};
 use crate::automaton::text::{Text, TextState};
 use crate::byte_set::ByteSet;
 use crate::error::MatchError;
@@ -101,16 +102,20 @@ pub(crate) trait Machine: Send + Sync + 'static {
         out: &mut Vec<Part<'a, Self::Cursor>>,
     );
 
-    /// A quick way through a [`Part::Bytes`] whose cursor takes just a list of fixed texts. If it is
-    /// one, calls `visit` with each text and gives true. `visit` answers how many of its bytes some
-    /// token starts with, so that texts which agree on one more can be skipped.
-    fn list_texts<'a>(
-        &'a self,
+    /// A quick way through a [`Part::Bytes`] whose cursor takes just listed words. If it is one,
+    /// calls `visit` with each list and gives true.
+    fn word_choices(
+        &self,
         _store: &Self::Store,
         _from: Self::Cursor,
-        _visit: impl FnMut(&'a [u8]) -> usize,
+        _visit: impl FnMut(WordChoice<'_>),
     ) -> bool {
         false
+    }
+
+    /// The lists of words, for finding their tokens ahead of time.
+    fn word_lists(&self) -> Vec<&Words> {
+        Vec::new()
     }
 
     /// The cursor after the lexeme that `exit` came with. It is asked for only if a token gets there.

@@ -12,3 +12,5 @@ pub(crate) mod machine;
 pub(crate) mod prepare;
 mod scan;
 pub(crate) mod token_set;
+mod word_walk;
+pub(crate) mod words;

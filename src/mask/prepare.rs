@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::cache::MaskCache;
 use super::machine::Lexeme;
 use super::scan::Region;
+use super::words::Words;
 use crate::automaton::scanner::Scanner;
 use crate::byte_set::ByteSet;
 use crate::vocab::trie::Trie;
@@ -47,6 +48,10 @@ impl MaskCache {
             }
         }
         states
+    }
+
+    pub fn prepare_words(&self, words: &Words) {
+        words.hits(self.vocabulary.trie());
     }
 
     pub fn prepare(&self, lexeme: Lexeme<'_>, follow: &ByteSet) {

@@ -12,7 +12,7 @@ use crate::error::{CompileError, ErrorKind};
 use crate::json::KeyOrder;
 use crate::json::nodes::{Case, CaseId, Demand, Factor, KeyClass, Member, ObjectCase};
 use crate::json::quota::{Counter, Quota};
-use crate::json::words::Words;
+use crate::mask::words::Words;
 
 /// A class with at most this many keys can be listed as members instead.
 const MAX_LISTED_KEYS: u64 = 256;

@@ -3,6 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::solver::Solver;
 use super::tableau::{Draft, Goal};
 use super::term::{Lit, Lits, Term, Terms, Types};
@@ -13,8 +15,11 @@ use crate::automaton::spelling::{Spelling, push_plain_str};
 use crate::automaton::text::UNBOUNDED;
 use crate::error::CompileError;
 use crate::json::nodes::{Case, CaseId};
-use crate::json::words::{BARE_END, Words};
+use crate::mask::words::{BARE_END, Words};
 use crate::number::{Decimal, NumberRules};
+
+/// A union has at most the product of its operands' states.
+const MAX_UNION_STATES: usize = 50_000;
 
 /// Bounds on a length or a count.
 #[derive(Clone, Copy)]
@@ -201,6 +206,50 @@ impl<'d> ScalarDraft<'d> {
             solver.note_culprit(atom);
         }
         Ok(solver.interner.numbers(rules, solver.fuel)?.map(Case::Number))
+    }
+}
+
+impl Solver<'_, '_> {
+    /// Unites the small automata among `cases` that have the same bounds on length, since each
+    /// one that runs costs a mask of its own.
+    pub fn merge_texts(&mut self, cases: &[CaseId]) -> Result<SmallVec<[CaseId; 4]>, CompileError> {
+        if cases.len() < 3 {
+            return Ok(cases.into());
+        }
+        let mut merged = SmallVec::new();
+        let mut open: Option<(Language, Option<CaseId>)> = None;
+        for &id in cases {
+            let Case::Text(text, Spelling::Json) = self.nodes.case(id).clone() else {
+                merged.push(id);
+                continue;
+            };
+            match &mut open {
+                Some((all, source))
+                    if (all.min, all.max) == (text.min, text.max)
+                        && all.dfa.state_count() * text.dfa.state_count() <= MAX_UNION_STATES =>
+                {
+                    (all.dfa, *source) =
+                        (self.interner.union(&all.dfa, &text.dfa, self.fuel)?, None);
+                }
+                _ => merged.extend(
+                    open.replace((text, Some(id))).map(|done| self.text_case(done)).transpose()?,
+                ),
+            }
+        }
+        merged.extend(open.map(|done| self.text_case(done)).transpose()?);
+        Ok(merged)
+    }
+
+    fn text_case(
+        &mut self,
+        (text, source): (Language, Option<CaseId>),
+    ) -> Result<CaseId, CompileError> {
+        if let Some(unchanged) = source {
+            return Ok(unchanged);
+        }
+        text.dfa.prepare_lengths(text.min, text.max, self.fuel)?;
+        self.nodes.automaton_bytes += text.dfa.memory_bytes();
+        Ok(self.add_case(Case::Text(text, Spelling::Json)))
     }
 }
 

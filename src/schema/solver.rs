@@ -36,6 +36,7 @@ pub(super) struct Solver<'a, 'd> {
     pub fuel: &'a mut Fuel,
     pub nodes: Nodes,
     pub options: FxHashMap<Lit, Rc<[Lit]>>,
+    pub widest_choice: usize,
     /// Counts the times that a set was replaced by a subset of it.
     pub narrowings: u32,
     /// Set while questions are answered without solving anything, which `skipped_probes` counts.
@@ -74,6 +75,7 @@ impl<'a, 'd> Solver<'a, 'd> {
             fuel,
             nodes,
             options: FxHashMap::default(),
+            widest_choice: 0,
             narrowings: 0,
             is_shallow: false,
             skipped_probes: 0,
@@ -156,7 +158,10 @@ impl<'a, 'd> Solver<'a, 'd> {
         let lit = self.node_terms[id as usize];
         let (mut node, mut literals) = (Node::default(), Types::NONE);
         for kind in self.terms.types(lit).each() {
-            if !kind.meets(Types::LITERALS) {
+            if kind == Types::STRING {
+                let cases = self.cases(lit, kind)?;
+                node.cases.extend(self.merge_texts(&cases)?);
+            } else if !kind.meets(Types::LITERALS) {
                 node.cases.extend_from_slice(&self.cases(lit, kind)?);
             } else if !self.terms.types(!lit).meets(kind) || !self.cases(lit, kind)?.is_empty() {
                 literals = literals | kind;
@@ -217,7 +222,7 @@ impl<'a, 'd> Solver<'a, 'd> {
 
     pub fn check_count(&self, cases: usize) -> Result<(), CompileError> {
         let limit = self.fuel.limits.alternatives;
-        if cases > limit {
+        if cases > limit.saturating_add(self.widest_choice) {
             return Err(CompileError::limit(
                 "one value has too many alternatives",
                 "alternatives",

@@ -13,6 +13,8 @@ use crate::json::nodes::CaseId;
 /// The most terms that one refutation visits before it gives up.
 const MAX_VISITS: u32 = 4096;
 const MAX_DEPTH: u32 = 12;
+/// The most keys that the option "this key is missing" says are there.
+const MAX_PRESENT_KEYS: usize = 8;
 
 /// A term that must hold, and its place in a reading of the schema from the top.
 #[derive(Clone, Copy)]
@@ -303,22 +305,45 @@ impl<'d> Solver<'_, 'd> {
                     .into()
             }
             Term::Properties(properties) => {
-                let fails = properties.iter().map(|property| Term::Member {
-                    name: property.name,
-                    value: !property.value,
-                    is_required: true,
+                // Likewise a listed value, which mostly tells the branches of a union apart.
+                let tag = properties
+                    .iter()
+                    .find(|property| terms.values(terms.resolve(property.value)).is_some());
+                let holds = tag.map_or(Lit::TRUE, |tag| {
+                    terms.add(Term::Member { name: tag.name, value: tag.value, is_required: false })
                 });
-                fails.map(|term| terms.add(term)).collect()
+                let options = properties.iter().map(|property| {
+                    let fails = terms.add(Term::Member {
+                        name: property.name,
+                        value: !property.value,
+                        is_required: true,
+                    });
+                    if Some(property) == tag { fails } else { terms.all(&[fails, holds]) }
+                });
+                options.collect()
             }
-            Term::Required(names) => names
-                .iter()
-                .map(|&name| {
-                    terms.add(Term::Member { name, value: Lit::FALSE, is_required: false })
-                })
-                .collect(),
+            Term::Required(names) => {
+                // Options that exclude each other leave fewer cases, where several lists share names.
+                let mut earlier = Lits::new();
+                let options = names.iter().map(|&name| {
+                    let missing =
+                        terms.add(Term::Member { name, value: Lit::FALSE, is_required: false });
+                    let option = terms.all(&[&earlier[..], &[missing]].concat());
+                    if earlier.len() < MAX_PRESENT_KEYS {
+                        earlier.push(terms.add(Term::Member {
+                            name,
+                            value: Lit::TRUE,
+                            is_required: true,
+                        }));
+                    }
+                    option
+                });
+                options.collect()
+            }
             _ => [lit].into(),
         };
         _ = self.fuel.spend(10 * options.len());
+        self.widest_choice = self.widest_choice.max(options.len());
         self.options.insert(lit, options.clone());
         options
     }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::byte_set::ByteSet;
+
 pub(crate) type NodeId = u32;
 
 /// What a walk reads at every node. The children of a node are neighbours, sorted by byte.
@@ -96,6 +98,16 @@ impl Trie {
     pub fn child(&self, node: NodeId, byte: u8) -> Option<NodeId> {
         let offset = self.child_labels(node).binary_search(&byte).ok()?;
         Some(self.children(node).start + offset as NodeId)
+    }
+
+    /// A superset of the bytes that lead on from `node`; exact where they are few.
+    #[inline]
+    pub fn next_bytes(&self, node: NodeId) -> ByteSet {
+        let children = self.children(node);
+        if children.len() > 8 {
+            return ByteSet::ALL;
+        }
+        children.map(|child| self.label(child)).collect()
     }
 
     /// The tokens that end at `node`.

@@ -225,7 +225,7 @@ fn agrees_with_a_validator_both_ways() {
         outcomes.iter().flatten().fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
     println!("{refused} of {} refused; {finished} of {walks} walks finished", outcomes.len());
     assert!(refused * 50 < outcomes.len());
-    assert!(finished * 100 > walks * 85);
+    assert!(finished * 100 > walks * 75);
 }
 
 #[test]

@@ -29,6 +29,7 @@ use crate::limits::Fuel;
 use crate::mask::budget::BudgetCache;
 use crate::mask::completion::{Bound, Completion};
 use crate::mask::machine::{Lexeme, Machine, Part};
+use crate::mask::words::WordChoice;
 
 /// A step with more threads than this counts them as work. A mask takes many steps with few.
 const FREE_THREADS: usize = 16;
@@ -242,15 +243,15 @@ impl<M: Machine> Machine for Parser<M> {
     }
 
     #[inline]
-    fn list_texts<'a>(
-        &'a self,
+    fn word_choices(
+        &self,
         store: &Self::Store,
         from: Self::Cursor,
-        visit: impl FnMut(&'a [u8]) -> usize,
+        visit: impl FnMut(WordChoice<'_>),
     ) -> bool {
         let (Threads::One(thread), None) = (from.threads, from.ended) else { return false };
         self.machine(thread)
-            .is_some_and(|(machine, at)| machine.list_texts(&store.machines, at, visit))
+            .is_some_and(|(machine, at)| machine.word_choices(&store.machines, at, visit))
     }
 
     #[inline]

@@ -9,9 +9,9 @@ use crate::byte_set::ByteSet;
 use crate::json::machine::JsonMachine;
 use crate::json::nodes::{ArrayCase, Case, CaseId, NodeId, Nodes, ObjectCase, Repeats};
 use crate::json::store::{Container, Cursor, Frame, Store};
-use crate::json::words::Words;
 use crate::mask::budget::BudgetCache;
 use crate::mask::completion::Bound;
+use crate::mask::words::Words;
 
 /// Free text is mended with one more byte, unless this many texts that differ only there are taken.
 const FREE_MENDERS: u64 = 32;

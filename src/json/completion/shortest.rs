@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use super::rest::{Progress, Rest};
 use crate::json::nodes::{Case, CaseId, NodeId, Nodes};
-use crate::json::words::{BARE_END, Words};
 use crate::mask::completion::MAX_COMPLETION;
+use crate::mask::words::{BARE_END, Words};
 
 /// The length of a value that there is not, or that is too long to count.
 pub(super) const ENDLESS: u64 = u64::MAX;

@@ -21,6 +21,7 @@ use crate::mask::budget::BudgetCache;
 use crate::mask::completion::{Bound, Completion};
 use crate::mask::machine::{Lexeme, Machine, Part};
 use crate::mask::token_set::set_bit;
+use crate::mask::words::WordChoice;
 
 pub(crate) struct Arguments {
     json: JsonMachine,
@@ -264,13 +265,8 @@ impl Machine for Arguments {
     }
 
     #[inline]
-    fn list_texts<'a>(
-        &'a self,
-        store: &Store,
-        from: Cursor,
-        visit: impl FnMut(&'a [u8]) -> usize,
-    ) -> bool {
-        from.phase == Phase::Plain && self.json.list_texts(&store.json, from.json, visit)
+    fn word_choices(&self, store: &Store, from: Cursor, visit: impl FnMut(WordChoice<'_>)) -> bool {
+        from.phase == Phase::Plain && self.json.word_choices(&store.json, from.json, visit)
     }
 
     #[inline]

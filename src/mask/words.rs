@@ -1,7 +1,9 @@
 //! A sorted list of spelled texts, read like a trie: a prefix is a range of the list.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
+use super::word_walk::Hit;
 use crate::byte_set::ByteSet;
 
 /// Ends a word that has no closing quote. It sorts first, and JSON never holds it.
@@ -15,6 +17,9 @@ const SHORT_RANGE: usize = 32;
 pub(crate) struct Words {
     text: Vec<u8>,
     spans: Vec<(u32, u32)>,
+    first_bytes: ByteSet,
+    /// Kept here because a list serves one grammar, and so one vocabulary.
+    pub(super) from_root: OnceLock<Box<[Hit]>>,
 }
 
 impl Words {
@@ -23,11 +28,16 @@ impl Words {
         let start = self.text.len() as u32;
         spell(&mut self.text);
         self.text.push(end);
+        self.first_bytes.insert(self.text[start as usize]);
         self.spans.push((start, self.text.len() as u32));
     }
 
     pub fn with_capacity(words: usize, bytes: usize) -> Self {
-        Self { text: Vec::with_capacity(bytes + words), spans: Vec::with_capacity(words) }
+        Self {
+            text: Vec::with_capacity(bytes + words),
+            spans: Vec::with_capacity(words),
+            ..Self::default()
+        }
     }
 
     /// Sorts the words, and gives for each the index that it was pushed at.
@@ -59,6 +69,9 @@ impl Words {
     /// Of words that agree on `depth` bytes, those that go on with `byte`.
     #[inline]
     pub fn narrow(&self, range: Range<u32>, depth: u32, byte: u8) -> Range<u32> {
+        if range.len() == 1 {
+            return range.start..range.start + u32::from(self.byte(range.start, depth) == byte);
+        }
         let start = self.skip_while(range.clone(), depth, |next| next < byte);
         start..self.skip_while(start..range.end, depth, |next| next == byte)
     }
@@ -80,13 +93,19 @@ impl Words {
 
     /// The bytes that follow `prefix` in some word.
     pub fn bytes_after(&self, prefix: &[u8]) -> ByteSet {
-        let mut range = 0..self.len();
-        for (depth, &byte) in (0..).zip(prefix) {
-            if range.is_empty() {
-                break;
-            }
-            range = self.narrow(range, depth, byte);
+        if prefix.is_empty() {
+            return self.first_bytes;
         }
+        let start = |&(start, end): &(u32, u32)| {
+            &self.text[start as usize..(end as usize).min(start as usize + prefix.len())]
+        };
+        let first = self.spans.partition_point(|span| start(span) < prefix);
+        let count = match self.spans[first..].iter().take(4).position(|span| start(span) != prefix)
+        {
+            Some(few) => few,
+            None => self.spans[first..].partition_point(|span| start(span) == prefix),
+        };
+        let mut range = first as u32..(first + count) as u32;
         let (depth, mut bytes) = (prefix.len() as u32, ByteSet::EMPTY);
         while !range.is_empty() {
             let byte = self.byte(range.start, depth);
@@ -106,21 +125,6 @@ impl Words {
         }
     }
 
-    /// Steps past the first word of `range`, and in a long range past all that share its `bytes`.
-    #[inline]
-    pub fn skip_prefix(&self, range: Range<u32>, bytes: Range<usize>) -> u32 {
-        if range.len() <= SHORT_RANGE {
-            return range.start + 1;
-        }
-        let prefix = &self.word(range.start)[bytes.clone()];
-        let shares = |&(start, end): &(u32, u32)| {
-            self.text[start as usize + bytes.start..end as usize].starts_with(prefix)
-        };
-        let spans = &self.spans[range.start as usize..range.end as usize];
-        // Most runs are one word long.
-        range.start + if shares(&spans[1]) { spans.partition_point(shares) as u32 } else { 1 }
-    }
-
     /// The texts that a list of strings stands for.
     pub fn decoded(&self) -> impl Iterator<Item = String> {
         let quoted = (0..self.len()).map(|index| [b"\"", self.word(index)].concat());
@@ -128,6 +132,31 @@ impl Words {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        self.text.capacity() + self.spans.capacity() * size_of::<(u32, u32)>()
+        // A word starts with about four tokens.
+        self.text.capacity() + self.spans.len() * (size_of::<(u32, u32)>() + 4 * size_of::<Hit>())
     }
+}
+
+/// The words of a list that may still come: those in `range` that are on offer. They agree on the
+/// `depth` bytes that have been read.
+pub(crate) struct WordChoice<'a> {
+    pub words: &'a Words,
+    pub range: Range<u32>,
+    pub depth: u32,
+    /// A bit for each word of the list. `None` offers all.
+    pub offered: Option<&'a [u64]>,
+}
+
+/// The first set bit in `range`.
+#[inline]
+pub(crate) fn first_bit(bits: &[u64], mut range: Range<u32>) -> Option<u32> {
+    while !range.is_empty() {
+        match bits[range.start as usize / 64] >> (range.start % 64) {
+            0 => range.start = (range.start | 63) + 1,
+            word => {
+                return Some(range.start + word.trailing_zeros()).filter(|&bit| bit < range.end);
+            }
+        }
+    }
+    None
 }
