@@ -206,6 +206,10 @@ impl Numbers {
         if byte != b'0' {
             return self.push(NumberState { phase, ..first }, byte);
         }
+        // Common readers take `-0` for a float, and then refuse it as an integer.
+        if state.negative && self.form == Form::Integer {
+            return None;
+        }
         let phase = if phase == Phase::Whole { Phase::Zero } else { Phase::ZeroFraction };
         let next = NumberState { phase, digits: state.digits + 1, ..state };
         (self.digits_left(next) >= 0 && self.follows_zeros(next)).then_some(next)

@@ -23,13 +23,13 @@ fn check(rules: &str, valid: &str, incomplete: &str, dead: &str) {
 fn unbounded_numbers_take_every_finite_form() {
     let valid = "0 -0 -0.0 0e999 12.250 123e5 0.001E+311 1e308 1e-999 1.7976931348623157e308";
     check("", valid, "- 1. 1e 1e+", "01 + . -- 1.e 3.5. 1e999 1e309 18e307 1e0001 0.001e312");
-    check("int", "0 -0 -17", "-", "1. 1e 00");
+    check("int", "0 -17", "-", "-0 1. 1e 00");
 }
 
 #[test]
 fn bounds_cut_prefixes_at_once() {
     check("int >= 10 <= 29", "10 29", "1 2", "0 3 9 - 291 15.");
-    check("int >= -7", "-7 -0 0 900", "-", "-8 -10");
+    check("int >= -7", "-7 0 900", "-", "-8 -10");
     check(">= 0", "0 0.0 5e-324 1e-400", "", "- 0e 12e 0.5e");
     check("> 0 < 1", "0.999 1e-05 9.9E-1", "0 0.000 1 1.0 1e-", "- 10 1e+ 1e0 1e-000");
     check(">= 1 <= 5", "5 5.0 4.99 1e0 5E+00", "", "0 6 5.001 10 1e1");

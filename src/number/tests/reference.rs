@@ -96,7 +96,7 @@ impl Reference {
 
     fn is_well_spelled(&self, text: &str) -> bool {
         if self.clauses.iter().any(|(operator, _)| operator == "int") {
-            return !text.contains(['.', 'e', 'E']);
+            return !text.contains(['.', 'e', 'E']) && text != "-0";
         }
         let Some((mantissa, exponent)) = text.split_once(['e', 'E']) else { return true };
         let whole = mantissa.trim_start_matches('-').split('.').next().unwrap();
