@@ -4,9 +4,7 @@
 //! only refuse an item. To know early that an item is new, the leaves (keys, scalars and depths)
 //! seen so far are kept too: an item with an unseen leaf repeats nothing, and needs no more care.
 
-use std::hash::{BuildHasher, Hash};
-
-use foldhash::quality::FixedState;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use super::store::{Container, Frame, Store};
 use super::taken::Taken;
@@ -46,8 +44,9 @@ pub(super) enum Repeat {
     Exact,
 }
 
+/// The fast hashes of hash tables give tuples of different shapes one value.
 fn hash(value: impl Hash) -> u64 {
-    FixedState::default().hash_one(value)
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 impl Digest {
@@ -55,7 +54,7 @@ impl Digest {
         let digits = text.strip_suffix(&[BARE_END]).and_then(|digits| str::from_utf8(digits).ok());
         match digits.and_then(|digits| digits.parse::<f64>().ok().zip(Decimal::parse(digits))) {
             // Adding zero turns -0 into 0.
-            Some((double, exact)) => Self([hash((double + 0.0).to_bits()), hash(exact)]),
+            Some((double, exact)) => Self([hash((double + 0.0).to_bits()), hash((b'#', exact))]),
             None => Self([hash(text); 2]),
         }
     }

@@ -107,6 +107,17 @@ fn a_prefix_is_dead_once_all_its_completions_are_taken() {
 }
 
 #[test]
+fn values_of_different_types_are_no_repeats() {
+    let distinct = r#"[0,[0],{"":0},{},[],"",null,false,"0",[[]],[{}],[0,0]]"#;
+    check(
+        r#"{"uniqueItems": true}"#,
+        &any_order(),
+        &[distinct],
+        &[r#"[{"a":1,"b":[2]},{"b":[2.0],"a":1}]"#],
+    );
+}
+
+#[test]
 fn too_few_distinct_items_is_unsatisfiable() {
     let error = refusal(
         r#"{"type": "array", "items": {"type": "boolean"}, "uniqueItems": true, "minItems": 3}"#,
