@@ -1,4 +1,27 @@
-//! Compiles a JSON Schema, tools, a regex or a grammar into token masks.
+//! Compiles a JSON Schema, tools, a regex or a grammar into the mask of tokens that a language
+//! model may emit next.
+//!
+//! A [`Compiler`] serves one [`Vocabulary`] and is shared by threads. It turns a constraint into a
+//! [`Grammar`], which gives one [`Matcher`] for each sequence.
+//!
+//! ```
+//! use maskwright::{Compiler, JsonOptions, Vocabulary, VocabularyOptions};
+//!
+//! let options = VocabularyOptions { stop_tokens: Some(vec![4]), ..Default::default() };
+//! let vocabulary = Vocabulary::new(["[", "]", "true", "null", "</s>"], &options)?;
+//! let schema = r#"{"type": "array", "items": {"type": "boolean"}}"#;
+//! let grammar = Compiler::new(vocabulary).json_schema(schema, &JsonOptions::default())?;
+//!
+//! let (mut matcher, mut mask) = (grammar.matcher(), [0]);
+//! assert!(matcher.accept(0)?);
+//! matcher.fill_mask(&mut mask)?;
+//! assert_eq!(mask, [0b00110]); // `]` or `true`
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct ReadmeExamples;
 
 mod automaton;
 mod byte_set;
