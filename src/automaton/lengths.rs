@@ -16,6 +16,8 @@ pub(super) struct Lengths {
     farthest: u32,
     /// The greatest longest length of any state that has one.
     deepest: u32,
+    /// No live state has a longest length.
+    is_endless: bool,
     levels: OnceLock<Levels>,
 }
 
@@ -34,7 +36,8 @@ impl Lengths {
                 deepest = deepest.max(from.longest);
             }
         }
-        Self { stride, farthest, deepest, levels: OnceLock::new() }
+        let is_endless = reach.iter().skip(1).all(|from| from.longest == UNBOUNDED);
+        Self { stride, farthest, deepest, is_endless, levels: OnceLock::new() }
     }
 
     /// Whether the window could lie wholly in a gap between two lengths of some state.
@@ -110,6 +113,11 @@ impl Levels {
 }
 
 impl Dfa {
+    /// Whether every text that can still be accepted can also go on for ever.
+    pub fn is_endless(&self) -> bool {
+        self.lengths.is_endless
+    }
+
     /// Whether some accepted continuation has `min..=max` characters.
     #[inline]
     pub fn can_finish(&self, state: StateId, min: u32, max: u32) -> bool {

@@ -48,12 +48,9 @@ impl Text<'_> {
             && self.dfa.longest(at.state) == UNBOUNDED
     }
 
-    /// Whether that also holds after any further text. Large automata are not examined.
+    /// Whether that also holds after any further text.
     pub fn stays_endless(&self, at: TextState) -> bool {
-        let states = self.dfa.state_count() as StateId;
-        self.is_endless(at)
-            && states <= 32
-            && (1..states).all(|state| self.dfa.longest(state) == UNBOUNDED)
+        self.is_endless(at) && self.dfa.is_endless()
     }
 }
 

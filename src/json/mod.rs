@@ -19,7 +19,6 @@ mod taken;
 mod unique;
 
 pub(crate) use machine::JsonMachine;
-pub(crate) use store::{Cursor, Mark, Store};
 
 /// The order in which an object's keys may come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use arc_swap::{ArcSwap, Guard};
+use hashbrown::HashSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::exceptions::Exits;
@@ -104,11 +105,16 @@ impl Entry {
     }
 }
 
+/// A trie's address, the bytes that follow, and the exits.
+type TailsKey = (usize, ByteSet, Arc<[NodeId]>);
+
 /// What entries share, by address or by content.
 #[derive(Default)]
 struct Owned {
     automata: FxHashMap<usize, Arc<dyn Send + Sync>>,
-    tails: FxHashMap<(usize, ByteSet, Arc<[NodeId]>), Arc<Tails>>,
+    /// Many states take the same tokens, and one copy stays in the processor's cache.
+    bitmaps: HashSet<Arc<[u32]>>,
+    tails: FxHashMap<TailsKey, Arc<Tails>>,
 }
 
 pub(super) struct Generation {
@@ -162,7 +168,7 @@ impl Generation {
         lexeme: Lexeme<'_>,
     ) -> Box<Entry> {
         cache.misses.fetch_add(1, Relaxed);
-        let scan = scan(&cache.vocabulary, region, lexeme, &key.follow);
+        let mut scan = scan(&cache.vocabulary, region, lexeme, &key.follow);
         let trie = region.trie;
         let is_only_exit = scan.exits.len() == 1;
         let (large_exits, small_exits): (Vec<_>, Vec<_>) = scan.exits.iter().partition(|&&exit| {
@@ -173,6 +179,13 @@ impl Generation {
 
         let mut bytes = ENTRY_BYTES + scan.inside.memory_bytes() + size_of_val(&*large_exits);
         let mut owned = lock(&self.owned);
+        if let TokenSet::Dense(bits) = &mut scan.inside
+            && let shared = owned.bitmaps.get_or_insert(bits.clone())
+            && !Arc::ptr_eq(shared, bits)
+        {
+            bytes -= size_of_val(&**bits);
+            *bits = shared.clone();
+        }
         let (address, owner, owner_bytes) = lexeme.owner();
         if owned.automata.insert(address, owner).is_none() {
             bytes += owner_bytes;

@@ -1,7 +1,5 @@
 //! Builds the slow masks of a grammar ahead of its first token.
 
-use std::collections::VecDeque;
-
 use rustc_hash::FxHashSet;
 
 use super::cache::MaskCache;
@@ -12,8 +10,11 @@ use crate::automaton::scanner::Scanner;
 use crate::byte_set::ByteSet;
 use crate::vocab::trie::Trie;
 
-/// The most lexeme states that one grammar prepares.
+/// The most states that are prepared for one grammar, and for one of its lexemes. The misses of a
+/// number are cheap, and nearly all are in its first digits.
 const MAX_STATES: usize = 2048;
+const MAX_TEXT_STATES: usize = 160;
+const MAX_NUMBER_STATES: usize = 12;
 
 impl Lexeme<'_> {
     fn step(self, byte: u8) -> Option<Self> {
@@ -25,26 +26,37 @@ impl Lexeme<'_> {
 }
 
 impl MaskCache {
-    /// The states of `lexemes` that ASCII text reaches, nearest to a start first. Even if all
+    /// For each of `lexemes`, the states nearest to its start that ASCII text reaches. Even if all
     /// are wide, they fill no more than a quarter of the cache.
     pub fn states_to_prepare<'a>(
         &self,
         lexemes: Vec<(Lexeme<'a>, ByteSet)>,
     ) -> Vec<(Lexeme<'a>, ByteSet)> {
         let limit = MAX_STATES.min(self.budget / 4 / (4 * self.vocabulary.mask_words()).max(1024));
-        let mut pending = VecDeque::from(lexemes);
+        let share = (limit / lexemes.len().max(1)).max(1);
         let mut seen = FxHashSet::default();
+        let mut is_new = |lexeme: Lexeme<'_>, follow| {
+            seen.insert((lexeme.clamped(self.vocabulary.longest_token()).key(), follow))
+        };
         let mut states = Vec::new();
-        while states.len() < limit
-            && let Some((lexeme, follow)) = pending.pop_front()
-        {
-            if seen.insert((lexeme.clamped(self.vocabulary.longest_token()).key(), follow)) {
-                states.push((lexeme, follow));
+        for (start, follow) in lexemes.into_iter().take(limit) {
+            let most =
+                if matches!(start, Lexeme::Text(..)) { MAX_TEXT_STATES } else { MAX_NUMBER_STATES };
+            let (mut visited, end) = (states.len(), states.len() + most.min(share));
+            states.extend(is_new(start, follow).then_some((start, follow)));
+            while let Some(&(lexeme, _)) = states.get(visited).filter(|_| states.len() < end) {
+                visited += 1;
                 let mut last = None;
                 let nexts =
-                    (0..0x80).filter(|&byte| byte != b'\\').filter_map(|byte| lexeme.step(byte));
+                    (b' '..0x7f).filter(|&byte| byte != b'\\').filter_map(|byte| lexeme.step(byte));
                 let distinct = nexts.filter(|next| last.replace(next.key()) != Some(next.key()));
-                pending.extend(distinct.map(|next| (next, follow)));
+                let room = end - states.len();
+                states.extend(
+                    distinct
+                        .filter(|&next| is_new(next, follow))
+                        .take(room)
+                        .map(|next| (next, follow)),
+                );
             }
         }
         states

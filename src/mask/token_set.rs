@@ -1,11 +1,13 @@
 //! Sets of token ids, and the mask row that they are merged into.
 
+use std::sync::Arc;
+
 use crate::simd::or_into;
 
 pub(crate) enum TokenSet {
     Sparse(Box<[u32]>),
     /// Laid out like a mask row.
-    Dense(Box<[u32]>),
+    Dense(Arc<[u32]>),
 }
 
 impl TokenSet {
@@ -20,8 +22,10 @@ impl TokenSet {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        let (Self::Sparse(words) | Self::Dense(words)) = self;
-        size_of_val(&**words)
+        match self {
+            Self::Sparse(tokens) => size_of_val(&**tokens),
+            Self::Dense(bits) => size_of_val(&**bits),
+        }
     }
 }
 

@@ -207,7 +207,7 @@ impl Numbers {
             return self.push(NumberState { phase, ..first }, byte);
         }
         // Common readers take `-0` for a float, and then refuse it as an integer.
-        if state.negative && self.form == Form::Integer {
+        if state.phase == Phase::Minus && self.form == Form::Integer {
             return None;
         }
         let phase = if phase == Phase::Whole { Phase::Zero } else { Phase::ZeroFraction };

@@ -130,7 +130,7 @@ impl<'d> Solver<'_, 'd> {
         done: &mut dyn FnMut(&mut Self, D) -> Result<(), CompileError>,
     ) -> Result<(), CompileError> {
         // Each open split is one branch and the options that it has yet to try.
-        let mut splits: Vec<(Branch<D>, Goal, Rc<[Lit]>, usize)> = Vec::new();
+        let mut splits = Vec::new();
         let mut next = Some(first);
         loop {
             if let Some(mut branch) = next.take() {
@@ -144,7 +144,7 @@ impl<'d> Solver<'_, 'd> {
                     Some(Clause { goal, options }) => {
                         self.note_culprit(goal.lit);
                         let options = options.unwrap_or_else(|| self.options(goal.lit));
-                        splits.push((branch, goal, options, 0));
+                        splits.push((branch, goal, options, 0usize));
                     }
                 }
             }

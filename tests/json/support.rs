@@ -189,15 +189,18 @@ pub fn public_cases(file: &str) -> Vec<Case> {
     parse_cases(&lines)
 }
 
-/// What a validator finds wrong with an output. It reads doubles, so it cannot judge `multipleOf`
-/// on a number that is longer than those.
+/// What a validator finds wrong with an output. It reads doubles, so it cannot judge `multipleOf`,
+/// or draft 4's `integer`, on a number that is longer than those.
 pub fn fault(validator: &jsonschema::Validator, schema: &str, output: &str) -> Option<String> {
     let value = parse_strictly(output);
     let error = validator.validate(&value).err()?;
     let mut numbers = output.split(|c: char| !c.is_ascii_digit() && !".eE+-".contains(c));
-    let is_long =
-        |number: &str| number.len() > 15 || number.len() > 2 && number.contains(['e', 'E']);
-    let is_unjudged = schema.contains("multipleOf") && numbers.any(is_long);
+    let is_long = |number: &str| {
+        number.len() > 15
+            || number.starts_with(|c: char| c != 'e' && c != 'E') && number.contains(['e', 'E'])
+    };
+    let is_unjudged =
+        ["multipleOf", "draft-04"].iter().any(|word| schema.contains(word)) && numbers.any(is_long);
     (!is_unjudged).then(|| format!("{:.300} at {}", error.to_string(), error.schema_path()))
 }
 
