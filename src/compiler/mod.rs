@@ -87,8 +87,10 @@ struct Source {
     options: Vec<u8>,
 }
 
-/// Rows that a thread takes from a batch at once. A smaller batch is done before a thread wakes.
-const BATCH_CHUNK: usize = 16;
+/// A batch up to this size is done before a thread wakes.
+const SMALL_BATCH: usize = 24;
+/// The rows that a thread takes from a larger one at once.
+const BATCH_CHUNK: usize = 4;
 
 impl Compiler {
     /// A compiler with the default options.
@@ -131,7 +133,8 @@ impl Compiler {
             });
         }
         let failures = Mutex::new(Vec::new());
-        let chunks = matchers.chunks_mut(BATCH_CHUNK).zip(mask.chunks_mut(BATCH_CHUNK * words));
+        let rows = if matchers.len() <= SMALL_BATCH { SMALL_BATCH } else { BATCH_CHUNK };
+        let chunks = matchers.chunks_mut(rows).zip(mask.chunks_mut(rows * words));
         self.0.pool.for_each(chunks.enumerate(), |(index, (matchers, rows))| {
             for (matcher, row) in matchers.iter_mut().zip(rows.chunks_mut(words)) {
                 if let Err(error) = matcher.borrow_mut().fill_mask(row) {

@@ -1,11 +1,15 @@
 //! The compiler's own threads.
 
 use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::memo::lock;
+
+/// Some tens of microseconds.
+const MAX_SPINS: u32 = 2000;
 
 pub(super) struct Pool {
     /// The threads beside the caller's.
@@ -29,11 +33,20 @@ impl Pool {
         let Some(threads) = (helpers > 0).then(|| self.threads()).flatten() else {
             return items.for_each(work);
         };
-        let items = Mutex::new(items);
+        let (items, finished) = (Mutex::new(items), AtomicUsize::new(0));
         let drain = || std::iter::from_fn(|| lock(&items).next()).for_each(&work);
         threads.in_place_scope(|scope| {
-            (0..helpers).for_each(|_| scope.spawn(|_| drain()));
+            for _ in 0..helpers {
+                scope.spawn(|_| {
+                    drain();
+                    finished.fetch_add(1, Ordering::Relaxed);
+                });
+            }
             drain();
+            // The helpers are on their last item, which is over sooner than a sleep would be.
+            for _ in (0..MAX_SPINS).take_while(|_| finished.load(Ordering::Relaxed) < helpers) {
+                std::hint::spin_loop();
+            }
         });
     }
 

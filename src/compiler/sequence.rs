@@ -7,7 +7,7 @@ use super::budgeted::Budgeted;
 use crate::byte_set::ByteSet;
 use crate::error::MatchError;
 use crate::mask::budget::BudgetCache;
-use crate::mask::builder;
+use crate::mask::builder::{self, LastExit};
 use crate::mask::cache::MaskCache;
 use crate::mask::machine::{Lexeme, Machine};
 use crate::mask::words::Words;
@@ -105,12 +105,19 @@ pub(super) struct Run<M: Machine> {
     store: M::Store,
     now: Step<M>,
     past: Vec<Step<M>>,
+    last_exit: LastExit,
 }
 
 impl<M: Machine> Clone for Run<M> {
     fn clone(&self) -> Self {
-        let Self { machine, store, now, past } = self;
-        Self { machine: machine.clone(), store: store.clone(), now: *now, past: past.clone() }
+        let Self { machine, store, now, past, .. } = self;
+        Self {
+            machine: machine.clone(),
+            store: store.clone(),
+            now: *now,
+            past: past.clone(),
+            last_exit: LastExit::default(),
+        }
     }
 }
 
@@ -119,7 +126,7 @@ impl<M: Machine> Run<M> {
         let mut store = M::Store::default();
         let at = Machine::start(&*machine, &mut store);
         let now = Step::new(&*machine, &mut store, at);
-        Self { machine, store, now, past: Vec::new() }
+        Self { machine, store, now, past: Vec::new(), last_exit: LastExit::default() }
     }
 
     /// Runs `work` from the current place, and keeps nothing that it stores.
@@ -146,7 +153,14 @@ impl<M: Machine> Run<M> {
 
 impl<M: Machine> Sequence for Run<M> {
     fn fill(&mut self, cache: &MaskCache, row: &mut [u32]) -> Result<Filled, MatchError> {
-        let cache_lookups = builder::fill(cache, &*self.machine, &mut self.store, self.now.at, row);
+        let cache_lookups = builder::fill(
+            cache,
+            &*self.machine,
+            &mut self.store,
+            self.now.at,
+            &mut self.last_exit,
+            row,
+        );
         self.machine
             .take_error(&mut self.store)
             .map(|()| Filled { cache_lookups, is_narrowed: false })
@@ -176,6 +190,7 @@ impl<M: Machine> Sequence for Run<M> {
         if let Some(&step) = self.past.get(steps) {
             self.now = step;
             self.past.truncate(steps);
+            self.last_exit.forget();
             M::release(&mut self.store, step.mark);
         }
     }

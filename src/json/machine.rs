@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::completion::Tables;
 use super::nodes::{Case, CaseId, NodeId, Nodes, Repeats};
-use super::store::{Bits, Container, Cursor, Entry, Frame, Mark, Mode, Span, Store};
+use super::store::{Bits, Container, Cursor, Entry, Frame, Mark, Mode, Span, Store, Thread};
 use super::unique::Finished;
 use crate::byte_set::ByteSet;
 use crate::mask::budget::BudgetCache;
@@ -323,6 +323,17 @@ impl Machine for JsonMachine {
     #[inline]
     fn leave(&self, store: &mut Store, exit: Cursor) -> Option<Cursor> {
         if exit.mode == Mode::InBare { self.close_unknown(store, exit) } else { Some(exit) }
+    }
+
+    #[inline]
+    fn exit_name(&self, store: &Store, exit: Cursor) -> Option<u128> {
+        let is_key = exit.mode == Mode::EndOfKey;
+        match store.threads[exit.threads.range()] {
+            [Thread::Text { case, .. }] if is_key || exit.mode == Mode::EndOfString => {
+                Some(u128::from(exit.frame) << 33 | u128::from(case) << 1 | u128::from(is_key))
+            }
+            _ => None,
+        }
     }
 
     #[inline]

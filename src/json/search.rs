@@ -8,7 +8,7 @@ use crate::mask::machine::Machine;
 
 /// A search that is not done after this many steps refuses. The way that an earlier search found
 /// is found again by a shorter one, so this makes no dead end.
-const MAX_STEPS: u32 = 1 << 22;
+const MAX_STEPS: u32 = 1 << 20;
 
 /// Short completions are tried first, since there are few of them to have been taken.
 const ENDINGS: ByteSet = ByteSet::of(b"]}\"");
@@ -16,6 +16,7 @@ const ENDINGS: ByteSet = ByteSet::of(b"]}\"");
 const DETOURS: ByteSet = ByteSet::of(b"0.\\");
 /// Outside strings these only ever spell a value again.
 const RESPELLINGS: ByteSet = ByteSet::of(b" \t\r\nE+");
+const DIGITS: ByteSet = ByteSet::of(b"0123456789");
 
 /// The decimal digits that every double keeps apart.
 const EXACT_DIGITS: usize = 15;
@@ -72,11 +73,30 @@ impl JsonMachine {
             && Self::pending(store, at).is_some_and(|pending| pending != Pending::None)
     }
 
+    /// Whether it makes no difference to a number's double which digit comes next.
+    fn is_past_doubles(store: &Store, at: Cursor) -> bool {
+        let is_number =
+            matches!(store.threads[at.threads.range()].last(), Some(Thread::Number { .. }));
+        let mut parts = store.text[at.text.range()].split(|byte| byte.eq_ignore_ascii_case(&b'e'));
+        let digits = parts.next().unwrap_or_default().iter().filter(|byte| byte.is_ascii_digit());
+        let significant = digits.skip_while(|&&digit| digit == b'0').count();
+        is_number
+            && if parts.next().is_some() {
+                significant == 0
+            } else {
+                significant > EXACT_DIGITS + 1
+            }
+    }
+
     fn level(&self, store: &mut Store, at: Cursor, is_first_char: bool) -> Level {
         let mut untried = self.next_bytes(store, at);
         let is_first_char = is_first_char && Self::is_in_char(store, at);
         if !matches!(at.mode, Mode::InKey | Mode::InString) {
             untried = untried & !RESPELLINGS;
+            if Self::is_past_doubles(store, at) {
+                let digit = DIGITS.iter().find(|&digit| self.read(store, at, digit).is_some());
+                untried = untried & (!DIGITS | digit.into_iter().collect());
+            }
         } else if !is_first_char
             && let Some(Pending::Hex { bits: 0, left }) = Self::pending(store, at)
         {

@@ -1,6 +1,8 @@
 //! Builds one mask, by recursion over a region of tokens and a cursor.
 
-use super::cache::{Generation, MaskCache};
+use std::sync::Arc;
+
+use super::cache::{Entry, Generation, MaskCache, Tails};
 use super::exceptions::{self, Doubts, Exits};
 use super::machine::{Exceptions, Machine, Part};
 use super::scan::Region;
@@ -15,12 +17,29 @@ const MAX_DEPTH: u32 = 96;
 /// Stepping through this many tokens is quicker than asking the cache about them.
 const TINY_REGION: usize = 3;
 
+/// The tokens that were last found to leave a lexeme. They are the same all through a string.
+#[derive(Default)]
+pub(crate) struct LastExit {
+    /// The exit's name, and the tails that were run from it.
+    found_for: Option<(u128, Arc<Tails>)>,
+    tokens: Vec<u32>,
+    doubtful: Vec<u32>,
+}
+
+impl LastExit {
+    /// Must be called when an accepted cursor is released.
+    pub fn forget(&mut self) {
+        self.found_for = None;
+    }
+}
+
 /// Writes the tokens that `machine` takes at `at` over `row`. Returns the number of cache lookups.
 pub(crate) fn fill<M: Machine>(
     cache: &MaskCache,
     machine: &M,
     store: &mut M::Store,
     at: M::Cursor,
+    last_exit: &mut LastExit,
     row: &mut [u32],
 ) -> u64 {
     let vocabulary = &cache.vocabulary;
@@ -31,8 +50,10 @@ pub(crate) fn fill<M: Machine>(
             generation,
             machine,
             store,
+            last_exit,
             row: Row::new(row),
-            parts: Vec::with_capacity(8),
+            // Allocators keep blocks of up to a kilobyte at hand.
+            parts: Vec::with_capacity(1024 / size_of::<Part<'_, M::Cursor>>()),
             doubts: Doubts::default(),
             lookups: 0,
         };
@@ -56,6 +77,7 @@ struct Builder<'a, M: Machine> {
     generation: &'a Generation,
     machine: &'a M,
     store: &'a mut M::Store,
+    last_exit: &'a mut LastExit,
     row: Row<'a>,
     /// The parts of every cursor on the recursion's path.
     parts: Vec<Part<'a, M::Cursor>>,
@@ -95,19 +117,10 @@ impl<'a, M: Machine> Builder<'a, M> {
                             &mut self.doubts,
                         );
                     }
-                    if entry.has_exits()
-                        && let Some(after) = self.machine.leave(self.store, exit)
-                    {
-                        for &node in &entry.large_exits {
-                            self.descend(Region { node, ..region }, after, depth);
-                        }
-                        if let Some(tails) = &entry.tails {
-                            self.descend(
-                                Region { trie: &tails.trie, node: Trie::ROOT },
-                                after,
-                                depth,
-                            );
-                        }
+                    if depth == 0 {
+                        self.leave_remembering(region, entry, exit);
+                    } else {
+                        self.leave(region, entry, exit, depth);
                     }
                 }
             }
@@ -115,6 +128,43 @@ impl<'a, M: Machine> Builder<'a, M> {
         self.parts.truncate(first);
         if has_exceptions {
             exceptions::collect(self.machine, self.store, region, at, None, &mut self.doubts);
+        }
+    }
+
+    /// Allows the tokens that leave a lexeme.
+    #[inline]
+    fn leave(&mut self, region: Region<'a>, entry: &'a Entry, exit: M::Cursor, depth: u32) {
+        if entry.has_exits()
+            && let Some(after) = self.machine.leave(self.store, exit)
+        {
+            for &node in &entry.large_exits {
+                self.descend(Region { node, ..region }, after, depth);
+            }
+            if let Some(tails) = &entry.tails {
+                self.descend(Region { trie: &tails.trie, node: Trie::ROOT }, after, depth);
+            }
+        }
+    }
+
+    fn leave_remembering(&mut self, region: Region<'a>, entry: &'a Entry, exit: M::Cursor) {
+        let tails = entry.tails.as_ref().filter(|_| entry.large_exits.is_empty());
+        let Some((tails, name)) = tails.zip(self.machine.exit_name(self.store, exit)) else {
+            return self.leave(region, entry, exit, 0);
+        };
+        let LastExit { found_for, tokens, doubtful } = &mut *self.last_exit;
+        if found_for.as_ref().is_some_and(|known| known.0 == name && Arc::ptr_eq(&known.1, tails)) {
+            self.doubts.unknown.extend_from_slice(doubtful);
+            return self.row.add_tokens(tokens);
+        }
+        tokens.clear();
+        (*found_for, self.row.log) = (None, Some(std::mem::take(tokens)));
+        let before = self.doubts.counts();
+        self.leave(region, entry, exit, 0);
+        if let Some(tokens) = self.row.log.take() {
+            self.last_exit.doubtful.clear();
+            self.last_exit.doubtful.extend(self.doubts.since(before));
+            (self.last_exit.found_for, self.last_exit.tokens) =
+                (Some((name, tails.clone())), tokens);
         }
     }
 
@@ -139,7 +189,7 @@ impl<'a, M: Machine> Builder<'a, M> {
 
     fn walk(&mut self, region: Region<'a>, from: M::Cursor, bytes: ByteSet, depth: u32) {
         let (trie, children) = (region.trie, region.trie.children(region.node));
-        if children.len() <= 2 * bytes.len() {
+        if children.len() <= 4 || children.len() <= 2 * bytes.len() {
             for node in children.filter(|&node| bytes.contains(trie.label(node))) {
                 self.enter(Region { trie, node }, from, depth);
             }

@@ -78,7 +78,7 @@ struct Key {
 }
 
 /// What is left of the tokens that leave a lexeme at its small exits.
-pub(super) struct Tails {
+pub(crate) struct Tails {
     pub trie: Trie,
     exits: Arc<[NodeId]>,
 }

@@ -20,6 +20,15 @@ pub(super) struct Doubts {
 }
 
 impl Doubts {
+    pub fn counts(&self) -> [usize; 2] {
+        [self.unknown.len(), self.refused.len()]
+    }
+
+    /// The tokens that were added since there were `counts`.
+    pub fn since(&self, counts: [usize; 2]) -> impl Iterator<Item = u32> {
+        self.unknown[counts[0]..].iter().chain(&self.refused[counts[1]..]).copied()
+    }
+
     #[inline]
     pub fn into_tokens(self, row: &[u32]) -> Vec<u32> {
         let mut tokens = self.unknown;

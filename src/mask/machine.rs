@@ -121,6 +121,12 @@ pub(crate) trait Machine: Send + Sync + 'static {
     /// The cursor after the lexeme that `exit` came with. It is asked for only if a token gets there.
     fn leave(&self, store: &mut Self::Store, exit: Self::Cursor) -> Option<Self::Cursor>;
 
+    /// Names an exit among the parts of accepted cursors: until one of those is released, exits
+    /// with one name take the same texts. It lets a mask reuse work from the token before.
+    fn exit_name(&self, _store: &Self::Store, _exit: Self::Cursor) -> Option<u128> {
+        None
+    }
+
     /// `leave` does not know the lexeme's text. A cursor is unsure once that text has come to
     /// matter, and the builder then checks the tokens that lead to it one by one.
     fn is_unsure(&self, _store: &Self::Store, _at: Self::Cursor) -> bool {

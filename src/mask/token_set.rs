@@ -55,11 +55,13 @@ pub(super) fn tokens_of(row: &[u32]) -> impl Iterator<Item = u32> {
 pub(super) struct Row<'a> {
     words: &'a mut [u32],
     is_stale: bool,
+    /// While present, it gets every token that is added. A dense set ends it.
+    pub log: Option<Vec<u32>>,
 }
 
 impl<'a> Row<'a> {
     pub fn new(words: &'a mut [u32]) -> Self {
-        Self { words, is_stale: true }
+        Self { words, is_stale: true, log: None }
     }
 
     #[inline]
@@ -74,6 +76,9 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn add_tokens(&mut self, tokens: &[u32]) {
         if !tokens.is_empty() {
+            if let Some(log) = &mut self.log {
+                log.extend_from_slice(tokens);
+            }
             let words = self.words();
             tokens.iter().for_each(|&token| set_bit(words, token, true));
         }
@@ -81,13 +86,15 @@ impl<'a> Row<'a> {
 
     #[inline]
     pub fn add(&mut self, set: &TokenSet) {
-        match set {
-            TokenSet::Sparse(tokens) => self.add_tokens(tokens),
-            TokenSet::Dense(bits) if self.is_stale => {
-                self.words.copy_from_slice(bits);
-                self.is_stale = false;
-            }
-            TokenSet::Dense(bits) => or_into(self.words, bits),
+        let bits = match set {
+            TokenSet::Sparse(tokens) => return self.add_tokens(tokens),
+            TokenSet::Dense(bits) => bits,
+        };
+        self.log = None;
+        if std::mem::take(&mut self.is_stale) {
+            self.words.copy_from_slice(bits);
+        } else {
+            or_into(self.words, bits);
         }
     }
 }

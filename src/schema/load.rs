@@ -35,7 +35,7 @@ pub(super) struct Loader<'a, 'd> {
     pub settings: &'a Settings<'d>,
     pub interner: &'a Interner,
     pub fuel: &'a mut Fuel,
-    /// Keywords that are left out because an earlier attempt could not enforce them.
+    /// Keywords and subschemas that are left out because an earlier attempt could not enforce them.
     skipped: &'a [Value<'d>],
     pub relaxed: Vec<(Value<'d>, Diagnostic)>,
     pub automaton_bytes: usize,
@@ -159,6 +159,9 @@ impl<'a, 'd> Loader<'a, 'd> {
                     ),
                 );
             }
+        }
+        if self.skipped.contains(&schema) {
+            return Ok(self.unenforced());
         }
         if self.depth >= MAX_DEPTH {
             let stand_in = self.stand_in();

@@ -72,6 +72,26 @@ fn maskbench_coverage() {
 
 #[test]
 #[ignore = "needs MASKWRIGHT_DATA"]
+fn relax_takes_what_is_too_hard() {
+    let relaxed = JsonOptions { relax: true, ..any_order() };
+    for case in public_cases("maskbench.jsonl.gz") {
+        let Err(error) = BYTES.json_schema(&case.schema, &any_order()) else { continue };
+        if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Limit) {
+            let grammar = BYTES
+                .json_schema(&case.schema, &relaxed)
+                .unwrap_or_else(|error| panic!("{}: {error}", case.name));
+            assert!(
+                !grammar.relaxed().is_empty()
+                    && case.accept.iter().all(|text| accepts(&grammar, text)),
+                "{}",
+                case.name
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs MASKWRIGHT_DATA"]
 fn schema_suite_coverage() {
     let tally = tally(&public_cases("schema-suite.jsonl.gz"), &any_order());
     assert!(tally.right_texts * 100 >= tally.texts * 95);

@@ -118,6 +118,16 @@ fn values_of_different_types_are_no_repeats() {
 }
 
 #[test]
+fn a_number_that_has_run_past_doubles_can_still_differ_by_its_exponent() {
+    let long = format!("[1,1.{}", "0".repeat(30));
+    check_dead(
+        r#"{"uniqueItems": true}"#,
+        &[&long, &format!("{long}7e1]")],
+        &[&format!("{long}7]"), "[0,0.0e"],
+    );
+}
+
+#[test]
 fn too_few_distinct_items_is_unsatisfiable() {
     let error = refusal(
         r#"{"type": "array", "items": {"type": "boolean"}, "uniqueItems": true, "minItems": 3}"#,

@@ -72,6 +72,9 @@ pub fn tokens_in(row: &[u32]) -> Vec<u32> {
 pub fn checked_mask(matcher: &mut Matcher, context: &dyn Fn() -> String) -> Vec<u32> {
     let vocabulary = matcher.grammar().compiler().vocabulary().clone();
     let fast = tokens_in(&mask(matcher));
+    assert_eq!(tokens_in(&mask(matcher)), fast, "a second mask differs");
+    // Asking the matcher itself would roll it back, which resets what it remembers between masks.
+    let matcher = &mut matcher.fork();
     let slow: Vec<u32> =
         (0..vocabulary.size() as u32).filter(|&token| matcher.allows(token).unwrap()).collect();
     if fast != slow {

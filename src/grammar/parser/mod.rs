@@ -268,6 +268,13 @@ impl<M: Machine> Machine for Parser<M> {
     }
 
     #[inline]
+    fn exit_name(&self, store: &Self::Store, exit: Self::Cursor) -> Option<u128> {
+        let Threads::One(thread) = exit.threads else { return None };
+        let (machine, at) = self.machine(thread)?;
+        Some(machine.exit_name(&store.machines, at)? << 32 | u128::from(thread.then))
+    }
+
+    #[inline]
     fn is_unsure(&self, _: &Self::Store, at: Self::Cursor) -> bool {
         at.unsure
     }

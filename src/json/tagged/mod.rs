@@ -275,6 +275,11 @@ impl Machine for Arguments {
     }
 
     #[inline]
+    fn exit_name(&self, store: &Store, exit: Cursor) -> Option<u128> {
+        self.json.exit_name(&store.json, exit.json).filter(|_| exit.phase == Phase::Plain)
+    }
+
+    #[inline]
     fn is_unsure(&self, store: &Store, at: Cursor) -> bool {
         at.phase == Phase::Unsure || self.json.is_unsure(&store.json, at.json)
     }

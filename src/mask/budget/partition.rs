@@ -31,7 +31,7 @@ pub(super) struct Partition {
     named: Vec<TokenSet>,
 }
 
-fn bitmaps(sets: &[TokenSet]) -> impl Iterator<Item = &[u32]> + Clone {
+fn bitmaps(sets: &[TokenSet]) -> impl Iterator<Item = &[u32]> {
     sets.iter().filter_map(|set| match set {
         TokenSet::Dense(bits) => Some(&**bits),
         TokenSet::Sparse(_) => None,
@@ -83,14 +83,14 @@ impl Partition {
     pub fn wide_class_of(&self, token: u32, among: &[u32], class: &mut Vec<u32>) -> bool {
         among.clone_into(class);
         let mut is_in_any = false;
-        // The sets of one lexeme have no token in common.
-        let lexemes = self.wide.iter().map(|classes| &classes.inside[..]);
-        for mut sets in lexemes.chain(self.named.chunks(1)).map(bitmaps) {
-            if let Some(own) = sets.clone().find(|bits| get_bit(bits, token)) {
-                class.iter_mut().zip(own).for_each(|(word, own)| *word &= own);
+        // A token can be in several sets of one lexeme: a trie of tails holds it once for each exit.
+        let lexemes = self.wide.iter().flat_map(|classes| bitmaps(&classes.inside));
+        for set in lexemes.chain(bitmaps(&self.named)) {
+            if get_bit(set, token) {
+                class.iter_mut().zip(set).for_each(|(word, set)| *word &= set);
                 is_in_any = true;
             } else {
-                sets.by_ref().for_each(|other| clear_from(class, other));
+                clear_from(class, set);
             }
         }
         set_bit(class, token, true);
