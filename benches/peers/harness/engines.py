@@ -10,9 +10,10 @@ from unittest.mock import MagicMock
 
 import glrmask
 import llguidance
-import maskwright
 import numpy as np
 import tvm_ffi
+
+import maskwright
 
 from .cases import SIZE, SPLIT_PATTERN, STOP_TOKEN, Case, Llama3
 

@@ -7,8 +7,9 @@ from itertools import cycle, islice, pairwise
 from statistics import mean, median
 
 import llguidance.numpy
-import maskwright
 import numpy as np
+
+import maskwright
 
 from .cases import SIZE, Case, Llama3
 from .engines import COLD, LLGUIDANCE, MASK, Llguidance, Maskwright, xgrammar
