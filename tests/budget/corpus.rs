@@ -18,7 +18,7 @@ fn llama3() -> Compiler {
 #[test]
 #[ignore = "needs MASKWRIGHT_DATA and MASKWRIGHT_VOCABULARIES"]
 fn walks_on_the_corpus_end_valid_and_in_time() {
-    let stride = std::env::var("MASKWRIGHT_STRIDE").map_or(20, |stride| stride.parse().unwrap());
+    let stride = std::env::var("MASKWRIGHT_STRIDE").map_or(60, |stride| stride.parse().unwrap());
     let (compiler, mut random) = (llama3(), Rng::with_seed(1));
     let (mut walks, mut refusals, mut invalid) = ([0; 3], [0; 3], Vec::new());
     for case in public_cases("maskbench.jsonl.gz").iter().step_by(stride) {

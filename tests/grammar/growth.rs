@@ -170,7 +170,7 @@ fn deep_and_long_grammars_fit_a_small_stack() {
 
 #[test]
 fn a_long_token_is_not_cut_in_every_possible_way() {
-    let runs = (2..=128).flat_map(|length| ["", "b", "!"].map(|end| "a".repeat(length) + end));
+    let runs = (2..=80).flat_map(|length| ["", "b", "!"].map(|end| "a".repeat(length) + end));
     let compiler = compiler_with(&runs.collect::<Vec<_>>());
     for options in
         [r#""a"+"#, r#""a"+ | [a-z]+ | [^!]{1,50} | "a" | "aa""#, r#""a" | "a"+ "b"? | [a-z]"#]

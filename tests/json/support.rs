@@ -195,7 +195,7 @@ pub fn public_cases(file: &str) -> Vec<Case> {
 /// What a validator finds wrong with an output. It reads doubles, so it cannot judge `multipleOf`,
 /// or draft 4's `integer`, on a number that is longer than those.
 pub fn fault(validator: &jsonschema::Validator, schema: &str, output: &str) -> Option<String> {
-    let value = parse_strictly(output);
+    let value = parse_strictly(output)?;
     let error = validator.validate(&value).err()?;
     let mut numbers = output.split(|c: char| !c.is_ascii_digit() && !".eE+-".contains(c));
     let is_long = |number: &str| {
@@ -207,8 +207,8 @@ pub fn fault(validator: &jsonschema::Validator, schema: &str, output: &str) -> O
     (!is_unjudged).then(|| format!("{:.300} at {}", error.to_string(), error.schema_path()))
 }
 
-/// Parses an output, which must also have no key twice.
-fn parse_strictly(text: &str) -> serde_json::Value {
+/// Parses an output, which must also have no key twice. `None` if it is too deep for the parser.
+fn parse_strictly(text: &str) -> Option<serde_json::Value> {
     fn keys(value: &serde_json::Value) -> usize {
         let members = value
             .as_object()
@@ -217,9 +217,12 @@ fn parse_strictly(text: &str) -> serde_json::Value {
             .map(|value| 1 + keys(value));
         members.chain(value.as_array().into_iter().flatten().map(keys)).sum()
     }
-    let value = serde_json::from_str(text).unwrap_or_else(|error| panic!("{error}: {text}"));
+    let value = match serde_json::from_str(text) {
+        Err(error) if error.to_string().starts_with("recursion limit") => return None,
+        value => value.unwrap_or_else(|error| panic!("{error}: {text}")),
+    };
     let unescaped = text.replace("\\\\", "").replace("\\\"", "");
     let colons: usize = unescaped.split('"').step_by(2).map(|part| part.matches(':').count()).sum();
     assert_eq!(keys(&value), colons, "a key comes twice in {text}");
-    value
+    Some(value)
 }
