@@ -169,8 +169,8 @@ fn compare(compiler: &Compiler, seed: u64, checks_masks: bool) -> Option<(usize,
     let random = &mut Rng::with_seed(seed);
     let topic = random.choice([0, 1, 2, 2, 2, 3, 3, 3, 3]).unwrap();
     let mut root =
-        if seed % 16 == 0 { conditions(random) } else { schema(random, 3, false, topic) };
-    if let Some(root) = root.as_object_mut().filter(|_| topic > 1 && seed % 16 != 0) {
+        if seed.is_multiple_of(16) { conditions(random) } else { schema(random, 3, false, topic) };
+    if let Some(root) = root.as_object_mut().filter(|_| topic > 1 && !seed.is_multiple_of(16)) {
         root.insert("type".to_owned(), json!(["array", "object"][topic as usize - 2]));
     }
     let (text, name) = (root.to_string(), format!("seed {seed}: {root}"));

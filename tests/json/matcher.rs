@@ -60,8 +60,7 @@ fn a_stop_token_is_a_step_like_any_other() {
 
 #[test]
 fn a_matchers_own_stop_token_is_never_text() {
-    let mut options = MatcherOptions::default();
-    options.stop_tokens = Some(vec![b'x'.into()]);
+    let options = MatcherOptions { stop_tokens: Some(vec![b'x'.into()]), ..Default::default() };
     let mut matcher = compile(r#"{"type":"string"}"#).matcher_with(&options).unwrap();
     assert!(matcher.accept(b'"'.into()).unwrap());
     assert!(!checked_mask(&mut matcher, &String::new).contains(&b'x'.into()));
