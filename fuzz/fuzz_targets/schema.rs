@@ -82,7 +82,9 @@ fuzz_target!(|text: &str| {
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     let random = &mut Rng::with_seed(seed.into());
-    if let Some(mut tree) = serde_json::from_slice(&data[..size]).ok().filter(|_| seed % 4 > 0) {
+    if let Some(mut tree) =
+        serde_json::from_slice(&data[..size]).ok().filter(|_| !seed.is_multiple_of(4))
+    {
         schemas::mutate(&mut tree, random);
         let text = tree.to_string();
         if text.len() <= max_size {
