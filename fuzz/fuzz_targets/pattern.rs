@@ -10,11 +10,14 @@ use serde_json::json;
 /// regress backtracks, so it gets short texts only.
 const LONGEST: usize = 6;
 
+/// How a text is written as an output, and read back from one.
+type Codec = (fn(&str) -> String, fn(String) -> String);
+
 /// Checks outputs, and texts drawn from the pattern's own characters, against `oracle`.
 fn compare(
     grammar: &Grammar,
     pattern: &str,
-    (encode, decode): (fn(&str) -> String, fn(String) -> String),
+    (encode, decode): Codec,
     oracle: impl Fn(&str) -> Option<bool>,
 ) {
     let random = &mut random_for(pattern);
