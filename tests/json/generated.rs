@@ -231,9 +231,6 @@ fn agrees_with_a_validator_both_ways() {
 #[test]
 fn masks_equal_the_reference_on_awkward_tokens() {
     let compiler = awkward_compiler();
-    assert!(
-        seeds(300)
-            .filter_map(|seed| compare(&compiler, seed, true))
-            .any(|(finished, _)| finished > 0)
-    );
+    let outcomes = seeds(300).filter_map(|seed| compare(&compiler, seed, true));
+    assert!(outcomes.map(|(finished, _)| finished).sum::<usize>() > 100);
 }
