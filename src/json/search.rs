@@ -113,17 +113,18 @@ impl JsonMachine {
 
     /// Whether some way to finish is certainly not taken.
     #[inline]
-    fn is_safe(&self, store: &Store, at: Cursor) -> bool {
+    fn is_safe(&self, store: &mut Store, at: Cursor) -> bool {
         if !at.is_risky {
             return true;
         }
         if at.mode == Mode::InBare {
             // More numbers start so than were ever taken.
             let room = EXACT_DIGITS.saturating_sub(at.text.range().len()) as u32;
-            return store.threads[at.threads.range()].iter().any(|thread| {
+            let has_many = store.threads[at.threads.range()].iter().any(|thread| {
                 matches!(thread, Thread::Number { state, .. }
                     if 10u64.pow(state.free_digits().min(room)) > store.branches.len() as u64 + 1)
             });
+            return has_many || self.ends_safely(store, at);
         }
         if !matches!(at.mode, Mode::InKey | Mode::InString) {
             return false;
@@ -135,6 +136,14 @@ impl JsonMachine {
             matches!(thread, Thread::Text { case, state } if self.nodes.text(case).0.is_endless(state))
         });
         is_endless || !store.frame(at.frame).is_blind && self.taken_bytes(store, at).is_empty()
+    }
+
+    /// A bare value ends only with the next byte, and a comma would make the cursor risky again.
+    fn ends_safely(&self, store: &mut Store, at: Cursor) -> bool {
+        let mark = store.mark();
+        let after = self.close_scalar(store, at).ok().flatten();
+        store.release(mark);
+        after.is_some_and(|after| after.mode != Mode::Unsure && !after.is_risky)
     }
 
     fn has_unseen_word(&self, store: &Store, at: Cursor) -> bool {

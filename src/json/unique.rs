@@ -1,7 +1,7 @@
 //! Compares the items of an array by value.
 //!
 //! Values are compared by digest, which key order and spelling do not change. A collision could
-//! only refuse an item. To know early that an item is new, the leaves (keys, scalars and depths)
+//! only refuse an item. To know early that an item is new, the leaves (keys, scalars, depths and lengths)
 //! seen so far are kept too: an item with an unseen leaf repeats nothing, and needs no more care.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -155,7 +155,9 @@ impl Frame {
         if may_repeat && self.is_blind {
             return None;
         }
-        watch.may_repeat &= may_repeat;
+        // Lengths count as leaves so that a search for a new item cannot append for ever.
+        let is_longest = watch.leaves.insert(&mut store.branches, &tagged(2, self.count.into()));
+        watch.may_repeat &= may_repeat && !is_longest;
         // A sum does not depend on the order of an object's members.
         let place = if self.container == Container::Array { self.count.into() } else { watch.key };
         for (sum, half) in watch.digest.0.iter_mut().zip(digest.0) {

@@ -128,6 +128,14 @@ fn a_number_that_has_run_past_doubles_can_still_differ_by_its_exponent() {
 }
 
 #[test]
+fn the_search_for_a_new_item_ends_where_an_array_cannot_close_yet() {
+    let repeating = r#"{"contains": {"type": "array"}, "items": {"not": {"type": "string"}}, "not": {"uniqueItems": true}}"#;
+    check(repeating, &any_order(), &["[{},1,1,[]]"], &["[{},1,[]]"]);
+    let nested = r#"{"uniqueItems": true, "items": {"type": "array", "items": {"enum": [1, 2]}, "contains": {"const": 2}}}"#;
+    check(nested, &any_order(), &["[[1,2],[1,1,2],[2]]"], &["[[1,2],[1,2]]"]);
+}
+
+#[test]
 fn too_few_distinct_items_is_unsatisfiable() {
     let error = refusal(
         r#"{"type": "array", "items": {"type": "boolean"}, "uniqueItems": true, "minItems": 3}"#,
