@@ -53,7 +53,8 @@ impl Limits {
     }
 }
 
-/// A flag by which another thread stops a compile. Clones share the flag.
+/// A flag by which another thread stops a compile; see
+/// [`Compiler::with_cancel`](crate::Compiler::with_cancel). Clones share the flag.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<AtomicBool>);
 

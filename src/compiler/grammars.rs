@@ -57,7 +57,7 @@ impl Compiler {
     ) -> Result<Grammar, CompileError> {
         self.cached(kind, text, Vec::new(), |_| {
             let (mut rules, mut host) = (Rules::default(), CompilerHost::new(self));
-            let fuel = &mut Fuel::new(&self.0.limits, None);
+            let fuel = &mut self.fuel();
             let root = read(&mut rules, &mut host, fuel)?;
             let machines = std::mem::take(&mut host.machines);
             Ok(Compiled::new(Arc::new(Parser::new(&rules, root, machines, &host, fuel)?)))

@@ -7,7 +7,7 @@ use super::grammar::{Compiled, Grammar};
 use crate::document::{Document, Value};
 use crate::error::{CompileError, Diagnostic};
 use crate::json::{JsonMachine, KeyOrder};
-use crate::limits::{Cancel, Fuel, Limits};
+use crate::limits::{Fuel, Limits};
 use crate::schema::{self, Settings, Writable};
 use crate::tools::envelope::{self, Wrapped};
 use crate::tools::{Profile, lint, profile};
@@ -29,8 +29,6 @@ pub struct JsonOptions {
     pub relax: bool,
     /// Further documents that references may lead to: a URI and a JSON text each.
     pub documents: Vec<(String, String)>,
-    /// A flag by which another thread can stop the compile.
-    pub cancel: Option<Cancel>,
 }
 
 impl Default for JsonOptions {
@@ -42,7 +40,6 @@ impl Default for JsonOptions {
             profile: None,
             relax: false,
             documents: Vec::new(),
-            cancel: None,
         }
     }
 }
@@ -50,8 +47,7 @@ impl Default for JsonOptions {
 impl JsonOptions {
     /// The options as part of a cache key.
     pub(super) fn to_bytes(&self) -> Vec<u8> {
-        let Self { key_order, max_whitespace, extra_keys, profile, relax, documents, cancel: _ } =
-            self;
+        let Self { key_order, max_whitespace, extra_keys, profile, relax, documents } = self;
         let profile = profile.map_or(0, |profile| profile as u8 + 1);
         let mut bytes = vec![*key_order as u8, (*extra_keys).into(), profile, (*relax).into()];
         bytes.extend(max_whitespace.to_le_bytes());
@@ -71,8 +67,7 @@ impl Compiler {
             let limits = &self.0.limits;
             let document = Document::parse(text, limits)?;
             let wrapped = envelope::single_schema(document.root())?;
-            let mut fuel = Fuel::new(limits, options.cancel.clone());
-            let (machine, relaxed) = self.json_machine(wrapped, options, &mut fuel)?;
+            let (machine, relaxed) = self.json_machine(wrapped, options, &mut self.fuel())?;
             let (text, limits, profile) = (text.clone(), limits.clone(), options.profile);
             let warnings = move || warnings(&text, &limits, profile).unwrap_or_default();
             Ok(Compiled {

@@ -24,7 +24,7 @@ pub use self::tool_calls::ToolOptions;
 use crate::error::{CompileError, MatchError};
 use crate::interner::Interner;
 pub use crate::json::KeyOrder;
-use crate::limits::Limits;
+use crate::limits::{Cancel, Fuel, Limits};
 use crate::mask::budget::BudgetCache;
 use crate::mask::cache::MaskCache;
 use crate::memo::{Memo, lock};
@@ -64,14 +64,15 @@ pub struct CacheStats {
 
 /// Compiles constraints for one vocabulary, and owns every cache. Clones share both.
 #[derive(Clone)]
-pub struct Compiler(Arc<Shared>);
+pub struct Compiler(Arc<Shared>, Option<Cancel>);
 
 struct Shared {
     limits: Limits,
     masks: MaskCache,
     budgets: Arc<BudgetCache>,
     interner: Interner,
-    grammars: Memo<Source, Arc<Compiled>>,
+    /// Refusals are kept too, so that threads share them and a retry costs nothing.
+    grammars: Memo<Source, Result<Arc<Compiled>, CompileError>>,
     arguments: ArgumentCache,
     pool: Pool,
     mask_lookups: AtomicU64,
@@ -101,7 +102,7 @@ impl Compiler {
     /// A compiler with the given options.
     pub fn with_options(vocabulary: Vocabulary, options: CompilerOptions) -> Self {
         let eighth = options.cache_bytes / 8;
-        Self(Arc::new(Shared {
+        let shared = Shared {
             limits: options.limits,
             budgets: Arc::new(BudgetCache::new(vocabulary.clone(), eighth)),
             masks: MaskCache::new(vocabulary, 5 * eighth),
@@ -110,7 +111,24 @@ impl Compiler {
             arguments: ArgumentCache::new(eighth / 2),
             pool: Pool::new(options.threads),
             mask_lookups: AtomicU64::new(0),
-        }))
+        };
+        Self(Arc::new(shared), None)
+    }
+
+    /// The same compiler, caches and all, whose compiles fail soon after `cancel` is set.
+    ///
+    /// ```
+    /// # use maskwright::{Cancel, Compiler, ErrorKind, Vocabulary};
+    /// # let compiler = Compiler::new(Vocabulary::new(["a"], &Default::default())?);
+    /// let cancel = Cancel::default();
+    /// let stoppable = compiler.with_cancel(cancel.clone());
+    /// cancel.cancel(); // on any thread
+    /// assert_eq!(stoppable.regex("a+").unwrap_err().kind(), ErrorKind::Cancelled);
+    /// assert!(compiler.regex("a+").is_ok());
+    /// # Ok::<(), maskwright::VocabularyError>(())
+    /// ```
+    pub fn with_cancel(&self, cancel: Cancel) -> Self {
+        Self(self.0.clone(), Some(cancel))
     }
 
     /// The vocabulary that masks are made for.
@@ -161,6 +179,11 @@ impl Compiler {
         }
     }
 
+    /// The work that one compile may do.
+    fn fuel(&self) -> Fuel {
+        Fuel::new(&self.0.limits, self.1.clone())
+    }
+
     /// The grammar of `text` from the cache, or else from `compile`.
     fn cached(
         &self,
@@ -172,10 +195,16 @@ impl Compiler {
         self.0.limits.check_source(text)?;
         let source = Source { kind, text: text.into(), options };
         let compiled = self.0.grammars.get_or_make(source, |source| {
-            let compiled = compile(&source.text)?;
-            let bytes = compiled.memory_bytes() + source.text.len() + source.options.len();
-            Ok((Arc::new(compiled), bytes))
-        })?;
+            let outcome = compile(&source.text);
+            let bytes = match &outcome {
+                Ok(compiled) => compiled.memory_bytes(),
+                Err(error) if self.1.as_ref().is_some_and(Cancel::is_cancelled) => {
+                    return Err(error.clone());
+                }
+                Err(error) => size_of_val(error.faults()) + 2 * error.to_string().len(),
+            };
+            Ok((outcome.map(Arc::new), bytes + source.text.len() + source.options.len()))
+        })??;
         Ok(Grammar { compiled, compiler: self.clone() })
     }
 }

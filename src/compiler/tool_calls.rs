@@ -112,7 +112,7 @@ impl Compiler {
             let is_bare = reasoning == Reasoning::None && format != ToolFormat::Harmony;
             let compiled = match request.answer {
                 Some(Constraint::Schema(wrapped)) if is_bare && request.offered()?.is_empty() => {
-                    let fuel = &mut Fuel::new(&self.0.limits, json.cancel.clone());
+                    let fuel = &mut self.fuel();
                     let (machine, relaxed) = self.json_machine(wrapped, json, fuel)?;
                     Compiled { relaxed, ..Compiled::new(Arc::new(machine)) }
                 }
@@ -132,7 +132,7 @@ impl Compiler {
         build: impl FnOnce(&mut Builder<'_>) -> Result<ExprId, CompileError>,
     ) -> Result<Compiled, CompileError> {
         let mut host = ToolHost::new(self, options);
-        let fuel = &mut Fuel::new(&self.0.limits, options.cancel.clone());
+        let fuel = &mut self.fuel();
         let mut builder = Builder::new(&mut host, fuel);
         let root = build(&mut builder)?;
         let Builder { rules, marks, .. } = builder;

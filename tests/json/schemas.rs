@@ -1,6 +1,6 @@
 //! Options, dialects and errors.
 
-use maskwright::{Cancel, CompileError, ErrorKind, JsonOptions};
+use maskwright::{CompileError, ErrorKind, JsonOptions};
 
 use crate::support::*;
 
@@ -224,15 +224,4 @@ fn relax_lists_what_it_leaves_out_and_only_widens() {
     );
     assert!(!accepts(&grammar, r#"{"a":1}"#) && !accepts(&grammar, r#"{"b":[0]}"#));
     assert_eq!(refusal(&schema).kind(), ErrorKind::Unsupported);
-}
-
-#[test]
-fn a_cancelled_compile_is_not_remembered() {
-    let (schema, cancel) = (r#"{"title": "cancelled", "type": "null"}"#, Cancel::default());
-    cancel.cancel();
-    let error = BYTES
-        .json_schema(schema, &JsonOptions { cancel: Some(cancel), ..Default::default() })
-        .unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Cancelled);
-    assert!(accepts(&compile(schema), "null"));
 }

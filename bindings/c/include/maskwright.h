@@ -150,8 +150,6 @@ typedef struct {
     const char *profile;
     const mw_document *documents;
     size_t document_count;
-    // NULL is allowed.
-    const mw_cancel *cancel;
 } mw_json_options;
 
 // All zeros, or NULL, is the default.
@@ -220,6 +218,12 @@ extern "C" {
 mw_error *mw_compiler_new(const mw_vocabulary *vocabulary,
                           const mw_compiler_options *options,
                           mw_compiler **compiler);
+
+// A second handle on the compiler and its caches, whose compiles fail soon after `cancel` is set.
+// Each of the three may be freed first.
+mw_error *mw_compiler_with_cancel(const mw_compiler *compiler,
+                                  const mw_cancel *cancel,
+                                  mw_compiler **stoppable);
 
 // Compiles a JSON Schema. The text may also be one tool, which stands for its arguments, or a
 // response format.

@@ -8,7 +8,7 @@ use maskwright::{Compiler, Grammar};
 use crate::arguments::{array, give, mw_bytes, required, text};
 use crate::error::{Failure, mw_error, release};
 use crate::grammar::mw_grammar;
-use crate::options::{mw_compiler_options, mw_json_options};
+use crate::options::{mw_cancel, mw_compiler_options, mw_json_options};
 use crate::vocabulary::mw_vocabulary;
 
 /// Compiles constraints for one vocabulary, and owns every cache. Threads may share it.
@@ -24,6 +24,20 @@ pub extern "C" fn mw_compiler_new(
         let vocabulary = required(vocabulary, "vocabulary")?.0.clone();
         let options = options.map(mw_compiler_options::read).unwrap_or_default();
         Ok(Box::new(mw_compiler(Compiler::with_options(vocabulary, options))))
+    })
+}
+
+/// A second handle on the compiler and its caches, whose compiles fail soon after `cancel` is set.
+/// Each of the three may be freed first.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_compiler_with_cancel(
+    compiler: Option<&mw_compiler>,
+    cancel: Option<&mw_cancel>,
+    stoppable: Option<&mut MaybeUninit<Box<mw_compiler>>>,
+) -> *mut mw_error {
+    give(stoppable, "stoppable", || {
+        let cancel = required(cancel, "cancel")?.0.clone();
+        Ok(Box::new(mw_compiler(required(compiler, "compiler")?.0.with_cancel(cancel))))
     })
 }
 

@@ -81,7 +81,7 @@ impl mw_compiler_options {
 }
 
 /// A flag by which another thread stops a compile.
-pub struct mw_cancel(Cancel);
+pub struct mw_cancel(pub Cancel);
 
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_cancel_new() -> Box<mw_cancel> {
@@ -122,8 +122,6 @@ pub struct mw_json_options {
     pub profile: *const c_char,
     pub documents: *const mw_document,
     pub document_count: usize,
-    /// NULL is allowed.
-    pub cancel: *const mw_cancel,
 }
 
 #[unsafe(no_mangle)]
@@ -137,7 +135,6 @@ pub extern "C" fn mw_json_options_default() -> mw_json_options {
         profile: ptr::null(),
         documents: ptr::null(),
         document_count: 0,
-        cancel: ptr::null(),
     }
 }
 
@@ -168,8 +165,6 @@ impl mw_json_options {
             relax: self.relax,
             profile: unsafe { named(self.profile, "profile") }?,
             documents: documents.iter().map(read_document).collect::<Result<_, Failure>>()?,
-            // SAFETY: by the header's contract it is null or a live flag.
-            cancel: unsafe { self.cancel.as_ref() }.map(|cancel| cancel.0.clone()),
         })
     }
 }

@@ -251,11 +251,12 @@ static void json_options(void) {
     FAILS(MW_ERROR_ARGUMENT, mw_compiler_json_schema(compiler, TEXT("{}"), &options, &grammar));
 
     mw_cancel *cancel = mw_cancel_new();
-    options = mw_json_options_default();
-    options.cancel = cancel;
+    mw_compiler *stoppable = NULL;
+    FAILS(MW_ERROR_NULL, mw_compiler_with_cancel(compiler, NULL, &stoppable));
+    OK(mw_compiler_with_cancel(compiler, cancel, &stoppable));
     OK(mw_cancel_set(cancel));
-    FAILS(MW_ERROR_CANCELLED,
-          mw_compiler_json_schema(compiler, TEXT("{\"pattern\": \"a+\"}"), &options, &grammar));
+    FAILS(MW_ERROR_CANCELLED, mw_compiler_regex(stoppable, TEXT("cancel+ed"), &grammar));
+    mw_compiler_free(stoppable);
     mw_cancel_free(cancel);
 }
 

@@ -31,7 +31,6 @@ class _JsonOptions(TypedDict, total=False):
     profile: _Profile | None
     relax: bool
     documents: Mapping[str, _Source] | None
-    cancel: Cancel | None
 
 @final
 class Vocabulary:
@@ -119,6 +118,7 @@ class Compiler:
         *,
         limits: Limits | None = None,
     ) -> Self: ...
+    def with_cancel(self, cancel: Cancel) -> Compiler: ...
     def json_schema(
         self,
         schema: _Source,
@@ -129,7 +129,6 @@ class Compiler:
         *,
         relax: bool = False,
         documents: Mapping[str, _Source] | None = None,
-        cancel: Cancel | None = None,
     ) -> Grammar: ...
     def tools(
         self,

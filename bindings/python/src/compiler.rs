@@ -39,6 +39,11 @@ impl Compiler {
         Self { inner: maskwright::Compiler::with_options(vocabulary.0, options), limits }
     }
 
+    /// The same compiler, caches and all, whose compiles fail soon after `cancel` is set.
+    fn with_cancel(&self, #[pyo3(from_py_with = value)] cancel: Cancel) -> Self {
+        Self { inner: self.inner.with_cancel(cancel.0), limits: self.limits.clone() }
+    }
+
     /// Compiles a JSON Schema: text, a dict or a pydantic model, bare or in a provider's envelope.
     ///
     /// `key_order` is "ordered" or "any". `max_whitespace` bounds each gap, in bytes. Without
@@ -46,7 +51,7 @@ impl Compiler {
     /// rules to check first. `relax` leaves out what cannot be enforced, and lists it in
     /// `Grammar.relaxed`. `documents` maps URIs to the schemas that references may lead to.
     #[pyo3(signature = (schema, key_order="ordered", max_whitespace=40, extra_keys=true,
-        profile=None, *, relax=false, documents=None, cancel=None))]
+        profile=None, *, relax=false, documents=None))]
     #[allow(clippy::too_many_arguments)]
     fn json_schema(
         this: &Bound<'_, Self>,
@@ -57,7 +62,6 @@ impl Compiler {
         #[pyo3(from_py_with = value)] profile: Option<&str>,
         #[pyo3(from_py_with = value)] relax: bool,
         documents: Option<&Bound<'_, PyAny>>,
-        #[pyo3(from_py_with = value)] cancel: Option<Cancel>,
     ) -> PyResult<Grammar> {
         let options = JsonOptions {
             key_order: options::key_order(key_order)?,
@@ -66,7 +70,6 @@ impl Compiler {
             profile: options::profile(profile)?,
             relax,
             documents: options::documents(documents, &this.get().limits)?,
-            cancel: cancel.map(|cancel| cancel.0),
         };
         let (text, origin) = json::text(schema, &this.get().limits)?;
         compile(this, origin, |compiler| compiler.json_schema(&text, &options))

@@ -5,7 +5,6 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arguments::{items, refusal, value};
-use crate::limits::Cancel;
 
 pub fn tool(
     format: &str,
@@ -35,7 +34,6 @@ pub fn json(keywords: Option<&Bound<'_, PyDict>>, limits: &Limits) -> PyResult<J
                 options.documents =
                     documents(value::<Option<Bound<PyAny>>>(&given)?.as_ref(), limits)?
             }
-            "cancel" => options.cancel = value::<Option<Cancel>>(&given)?.map(|cancel| cancel.0),
             other => return Err(refusal(format!("there is no option {other:?}"))),
         }
     }

@@ -123,7 +123,7 @@ def test_a_cancelled_compile_fails(compiler):
     cancel = mw.Cancel()
     cancel.cancel()
     with pytest.raises(mw.CompileError) as refusal:
-        compiler.json_schema(PAIR, cancel=cancel)
+        compiler.with_cancel(cancel).regex("cancel+ed")
     assert refusal.value.kind == "cancelled"
 
 

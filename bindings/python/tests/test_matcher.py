@@ -109,7 +109,7 @@ def test_another_thread_runs_during_a_compile(vocabulary):
     compiler, cancel = mw.Compiler(vocabulary, limits=limits), mw.Cancel()
     threading.Timer(0.05, cancel.cancel).start()
     with pytest.raises(mw.CompileError) as refusal:
-        compiler.json_schema({"type": "string", "pattern": "^[ab]*a[ab]{21}$"}, cancel=cancel)
+        compiler.with_cancel(cancel).json_schema({"type": "string", "pattern": "^[ab]*a[ab]{21}$"})
     assert refusal.value.kind == "cancelled"
 
 
