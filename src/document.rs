@@ -1,6 +1,6 @@
 //! A parsed JSON text that keeps key order, exact digits and the place of every value.
 
-use jiter::{Jiter, JiterError, JiterErrorType, Peek};
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
 use crate::error::{CompileError, Diagnostic, ErrorKind, Position};
 use crate::limits::Limits;
@@ -150,21 +150,43 @@ impl Reader<'_> {
     #[cold]
     fn syntax_error(&self, source: &str, error: &JiterError) -> CompileError {
         let offset = self.base + error.index;
-        let rest = source.get(offset..).unwrap_or("");
-        let starts = |words: &[&str]| words.iter().any(|word| rest.starts_with(word));
         let cause = match &error.error_type {
-            _ if starts(&["//", "/*", "#"]) => "JSON has no comments".to_owned(),
-            _ if starts(&["True", "False", "None"]) => {
-                "Python's True, False and None are written true, false and null".to_owned()
-            }
-            _ if starts(&["'"]) => "JSON strings take double quotes".to_owned(),
             _ if source[self.base..].trim().is_empty() => "the input is empty".to_owned(),
-            JiterErrorType::JsonError(cause) => cause.to_string(),
+            JiterErrorType::JsonError(cause) => explain(cause, source.get(offset..).unwrap_or("")),
             JiterErrorType::WrongType { .. } => "expected a value".to_owned(),
         };
         CompileError::new(ErrorKind::Syntax, format!("not valid JSON: {cause}"))
             .at_offset(source, offset)
     }
+}
+
+/// Says what the writer of a broken text did. `rest` starts where it breaks.
+fn explain(cause: &JsonErrorType, rest: &str) -> String {
+    use JsonErrorType::*;
+    let starts = |words: &[&str]| words.iter().any(|word| rest.starts_with(word));
+    let text = match cause {
+        _ if starts(&["\0"]) => "it holds a NUL, as UTF-16 without a byte order mark does",
+        InvalidEscape => "this is no escape; a backslash, as in a pattern, is written twice",
+        ControlCharacterWhileParsingString => {
+            "a string is not closed, or holds a line break or a tab that is not escaped"
+        }
+        LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape => {
+            "an escape is half of a surrogate pair"
+        }
+        _ if rest.is_empty() => "the text ends too soon",
+        TrailingComma => "a trailing comma comes before this bracket",
+        _ if starts(&["```", "~~~"]) => "this is a Markdown code fence; give only what is inside",
+        _ if starts(&["//", "/*", "#"]) => "JSON has no comments",
+        _ if starts(&["True", "False", "None"]) => {
+            "Python's True, False and None are written true, false and null"
+        }
+        _ if starts(&["NaN", "Infinity", "inf"]) => "JSON has no NaN or Infinity",
+        _ if starts(&["'", "“", "”", "‘"]) => "JSON strings take plain double quotes",
+        TrailingCharacters => "more text follows the value",
+        ExpectedSomeIdent => "a word other than true, false or null needs double quotes",
+        _ => return format!("{cause}, found {:?}", rest.chars().next().unwrap_or_default()),
+    };
+    text.to_owned()
 }
 
 /// One value of a [`Document`].
@@ -353,11 +375,28 @@ mod tests {
             ("{\n'a': 1}", "double quotes"),
             ("{\"a\": 1,\n}", "trailing comma"),
             ("{\"a\": 1,\n\"a\": 2}", "twice"),
+            ("\n```json\n{}\n```", "Markdown"),
+            ("{}\n```", "Markdown"),
+            ("{\n\"a\": NaN}", "NaN"),
+            ("{\n\"a\": -Infinity}", "Infinity"),
+            ("{\n“a”: 1}", "double quotes"),
+            ("\ntype: string", "double quotes"),
+            ("{\n\"a\": \"\\#\"}", "written twice"),
+            ("{\n\"a\": \"b\n\"}", "line break"),
+            ("{\n\"a\":\u{a0}1}", "found '\\u{a0}'"),
+            ("{}\n{}", "more text"),
+            ("{\n\"a\": [", "too soon"),
+            ("\n\0{\0}\0", "UTF-16"),
         ] {
             let fault = fault(source);
             assert!(fault.message.contains(cause), "{source}: {fault}");
             assert_eq!(fault.position.unwrap().line, 2, "{source}");
         }
+    }
+
+    #[test]
+    fn a_byte_order_mark_takes_no_column() {
+        assert_eq!(fault("\u{feff}[1,]").to_string(), fault("[1,]").to_string());
     }
 
     #[test]

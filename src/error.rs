@@ -59,7 +59,7 @@ impl Position {
         Self {
             offset: before.len(),
             line: before.bytes().filter(|&byte| byte == b'\n').count() + 1,
-            column: before[line_start..].chars().count() + 1,
+            column: before[line_start..].trim_start_matches('\u{feff}').chars().count() + 1,
         }
     }
 }
@@ -144,6 +144,10 @@ impl CompileError {
         self.map(|fault| fault.remedy = Some(remedy.to_owned()))
     }
 
+    pub(crate) fn in_tool(self, name: &str) -> Self {
+        self.map(|fault| fault.tool = Some(name.to_owned()))
+    }
+
     pub(crate) fn at_offset(self, source: &str, offset: usize) -> Self {
         self.map(|fault| fault.position = Some(Position::find(source, offset)))
     }
@@ -178,19 +182,33 @@ impl std::error::Error for CompileError {}
 #[non_exhaustive]
 pub enum MatchError {
     /// The token id is not below the vocabulary's size.
-    #[allow(missing_docs)]
-    TokenOutOfRange { token: u32, size: usize },
+    TokenOutOfRange {
+        /// The id that was given.
+        token: u32,
+        /// The vocabulary's size.
+        size: usize,
+    },
     /// A buffer has fewer elements than the call must write or read.
-    #[allow(missing_docs)]
-    ShortBuffer { needed: usize, given: usize },
+    ShortBuffer {
+        /// The elements that it must have.
+        needed: usize,
+        /// The elements that it has.
+        given: usize,
+    },
     /// A rollback went past the first token.
-    #[allow(missing_docs)]
-    RollbackTooFar { asked: usize, accepted: usize },
+    RollbackTooFar {
+        /// The tokens to undo.
+        asked: usize,
+        /// The tokens that there are.
+        accepted: usize,
+    },
     /// The output is incomplete, and no token of the vocabulary continues it.
     NoToken,
     /// One step took more work than `Limits::step_work` allows.
-    #[allow(missing_docs)]
-    StepWork { limit: u64 },
+    StepWork {
+        /// The value of that limit.
+        limit: u64,
+    },
     /// No output was found that fits in `MatcherOptions::max_tokens`.
     BudgetTooSmall {
         /// The budget that was asked for.

@@ -34,18 +34,22 @@ mod json;
 mod limits;
 mod mask;
 mod memo;
+mod names;
 mod number;
 mod schema;
 mod simd;
 mod tools;
 mod vocab;
 
-pub use compiler::*;
+pub use compiler::{
+    CacheStats, Compiler, CompilerOptions, Grammar, JsonOptions, KeyOrder, Matcher, MatcherOptions,
+    ToolOptions,
+};
 pub use error::{CompileError, Diagnostic, ErrorKind, MatchError, Position};
 pub use limits::{Cancel, Limits};
-pub use simd::*;
-pub use tools::*;
-pub use vocab::*;
+pub use simd::{apply_mask, apply_mask_bf16, apply_mask_f16};
+pub use tools::{Output, Profile, Reasoning, ToolCall, ToolChoice, ToolFormat};
+pub use vocab::{Vocabulary, VocabularyError, VocabularyErrorKind, VocabularyOptions};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/tool-calls.md")]

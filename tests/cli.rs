@@ -137,7 +137,7 @@ fn tools_and_requests_are_followed_in_the_chosen_format() {
 #[test]
 fn a_request_samples_calls_in_the_chosen_format() {
     const REQUEST: &str = "grammars/request.json";
-    for format in ["hermes", "qwen3_coder", "deepseek_v3_2", "harmony"] {
+    for format in ["hermes", "qwen3_coder", "deepseek_v3_2", "harmony", "gemma"] {
         let options = [REQUEST, "--format", format, "--reasoning", "optional"];
         let sample = run(&[&["sample", "--json", "-n", "1"][..], &options].concat(), "").json();
         let text = sample["documents"][0]["text"].as_str().expect(format);
@@ -156,6 +156,7 @@ fn a_request_samples_calls_in_the_chosen_format() {
     assert_eq!(named.out.lines().count(), 3);
     assert_eq!(run(&["check", REQUEST, "--tool-choice", "nap"], "").status, 1);
     assert_eq!(run(&["check", REQUEST, "--format", "nap"], "").status, 2);
+    assert_eq!(run(&["check", "-", "--format", "hermes"], r#"{"city": "Oslo"}"#).status, 1);
     let tag = r#"{"type": "structural_tag", "format": {"type": "const_string", "value": "a"}}"#;
     assert_eq!(run(&["sample", "-", "-n", "1"], tag).out, "a\n");
 }
@@ -189,6 +190,7 @@ fn check_refuses_what_is_no_schema_and_warns_of_slips() {
         (br#""{\"type\": \"string\"}""#, 1, "wrapped in a JSON string"),
         (b"{\n\"type\": \"caf\xe9\"}", 1, "line 2 is not valid UTF-8"),
         (b"", 1, "empty"),
+        (b"```json\n{}\n```", 1, "Markdown code fence"),
         (br#"{"type": "string", "maxLenght": 3}"#, 0, "did you mean `maxLength`?"),
     ] {
         let check = run(&["check", "-"], input);

@@ -11,7 +11,7 @@ use crate::error::{CompileError, Diagnostic};
 use crate::grammar::Host;
 use crate::grammar::tokens::TokenSet;
 use crate::interner::{Interner, charged};
-use crate::json::tagged::style::{self, Style};
+use crate::json::tagged::style::Style;
 use crate::json::tagged::{Arguments, Tags};
 use crate::limits::Fuel;
 use crate::mask::machine::Machine;
@@ -113,13 +113,19 @@ impl<'a> ToolHost<'a> {
             writable.strings = Some(shared.interner.avoiding(writing.excludes, "", fuel)?);
         }
         if let Some(style) = writing.style {
-            let keys = shared.interner.pattern(style::KEYS, fuel)?.dfa;
+            let keys = shared.interner.pattern(style.keys, fuel)?.dfa;
             let strings = shared.interner.avoiding(
                 &[&[style.fence()], writing.excludes].concat(),
                 "",
                 fuel,
             )?;
-            writable.members = Some([keys, strings.clone()]);
+            if style.is_nested {
+                // Its template sorts the keys.
+                (options.key_order, options.max_whitespace) = (KeyOrder::Any, 0);
+                (writable.keys, writable.strings) = (Some(keys), Some(strings.clone()));
+            } else {
+                writable.members = Some([keys, strings.clone()]);
+            }
             tags = Some(Tags { style, strings, markers: self.markers(style) });
         }
         let (json, mut relaxed) =

@@ -15,10 +15,10 @@ use crate::limits::{Fuel, Limits};
 use crate::memo::lock;
 use crate::tools::builder::Builder;
 use crate::tools::calls::Calls;
-use crate::tools::envelope::{self, Constraint};
+use crate::tools::constraint::Constraint;
 use crate::tools::output::Marks;
 use crate::tools::request::{Input, Request};
-use crate::tools::{Output, Reasoning, ToolChoice, ToolFormat, choice};
+use crate::tools::{Output, Reasoning, ToolChoice, ToolFormat, choice, envelope};
 
 /// How calls are written, and which may be made.
 #[derive(Clone, Debug)]
@@ -70,6 +70,17 @@ type ReadRequest = for<'d> fn(Value<'d>, &ToolChoice, bool) -> Result<Request<'d
 
 impl Compiler {
     /// Compiles a list of tools in the envelopes of OpenAI, Anthropic, Gemini or MCP.
+    ///
+    /// ```
+    /// # use maskwright::{Compiler, ToolOptions, Vocabulary};
+    /// # let compiler = Compiler::new(Vocabulary::new((0..=255u8).map(|b| [b]), &Default::default())?);
+    /// let mut matcher = compiler.tools(r#"[{"name": "ping"}]"#, &ToolOptions::default())?.matcher();
+    /// for byte in r#"{"name": "ping", "arguments": {}}"#.bytes() {
+    ///     assert!(matcher.accept(byte.into())?);
+    /// }
+    /// assert_eq!(matcher.output()?.calls[0].name, "ping");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn tools(&self, text: &str, options: &ToolOptions) -> Result<Grammar, CompileError> {
         self.calls("tools", text, options, |root, choice, all| Request::of_tools(root, choice, all))
     }

@@ -24,6 +24,7 @@ pub(crate) fn read(
     fuel: &mut Fuel,
 ) -> Result<ExprId, CompileError> {
     fuel.limits.check_source(pattern)?;
+    let pattern = pattern.trim_start_matches('\u{feff}');
     let hir = parse(pattern, "", fuel).map_err(|error| Source::new(pattern).locate(0, error))?;
     match add(&hir, rules) {
         Some(root) => Ok(root),

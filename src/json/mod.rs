@@ -30,3 +30,5 @@ pub enum KeyOrder {
     /// Any order.
     Any,
 }
+
+crate::names::names!(KeyOrder, "key order": Ordered = "ordered", Any = "any");

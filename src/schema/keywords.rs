@@ -19,49 +19,6 @@ const MAX_NUMBER_BYTES: usize = 2048;
 
 type Loaded = Result<Lit, CompileError>;
 
-/// The first draft in which a keyword constrains. Keywords that only modify another are left out.
-pub(super) fn introduced(keyword: &str) -> Option<Draft> {
-    Some(match keyword {
-        "type"
-        | "enum"
-        | "$ref"
-        | "allOf"
-        | "anyOf"
-        | "oneOf"
-        | "not"
-        | "minLength"
-        | "maxLength"
-        | "pattern"
-        | "format"
-        | "minimum"
-        | "maximum"
-        | "exclusiveMinimum"
-        | "exclusiveMaximum"
-        | "multipleOf"
-        | "items"
-        | "additionalItems"
-        | "minItems"
-        | "maxItems"
-        | "uniqueItems"
-        | "properties"
-        | "patternProperties"
-        | "additionalProperties"
-        | "required"
-        | "minProperties"
-        | "maxProperties"
-        | "dependencies" => Draft::Four,
-        "const" | "contains" | "propertyNames" => Draft::Six,
-        "if" => Draft::Seven,
-        "dependentRequired"
-        | "dependentSchemas"
-        | "unevaluatedItems"
-        | "unevaluatedProperties"
-        | "$recursiveRef" => Draft::Of2019,
-        "prefixItems" | "$dynamicRef" => Draft::Of2020,
-        _ => return None,
-    })
-}
-
 pub(super) fn expected(what: &str) -> CompileError {
     CompileError::new(ErrorKind::Invalid, format!("the value must be {what}"))
 }

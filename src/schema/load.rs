@@ -282,6 +282,6 @@ pub(super) fn keywords<'d>(
     let only = schema.get("$ref").filter(|_| draft <= Draft::Seven);
     schema.children().filter(move |&member| {
         only.is_none_or(|only| only == member)
-            && super::keywords::introduced(member.key()).is_some_and(|since| since <= draft)
+            && super::catalog::introduced(member.key()).is_some_and(|since| since <= draft)
     })
 }

@@ -9,6 +9,7 @@ use super::values::Scalar;
 use crate::automaton::spelling::push_plain_str;
 use crate::automaton::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
+use crate::interner::SharedDfa;
 use crate::json::KeyOrder;
 use crate::json::nodes::{Case, CaseId, Demand, Factor, KeyClass, Member, ObjectCase};
 use crate::json::quota::{Counter, Quota};
@@ -37,6 +38,10 @@ impl<'d> ObjectDraft<'d> {
         out: &mut Vec<CaseId>,
     ) -> Result<(), CompileError> {
         solver.note_culprit(self.culprit.unwrap_or(Lit::TRUE));
+        if let Some(keys) = &solver.settings.writable.keys {
+            let keys = !solver.terms.add(Term::Matches(SharedDfa(keys.clone())));
+            self.rules.push(Rule { except: Lit::FALSE, keys, value: Lit::FALSE });
+        }
         for index in 0..self.rules.len() + self.obligations.len() {
             let rule = self
                 .rules

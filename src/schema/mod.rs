@@ -4,6 +4,7 @@
 //! `solver` does that for every value that a document can hold.
 
 mod arrays;
+pub(crate) mod catalog;
 mod factors;
 mod keywords;
 mod load;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 use typed_arena::Arena;
 
 use self::load::Loader;
+pub(crate) use self::resolve::Resolver;
 use self::solver::Solver;
 use self::term::{Lit, Rule, Term, Types};
 use crate::automaton::dfa::Dfa;
@@ -57,6 +59,8 @@ pub(crate) struct Writable {
     pub members: Option<[Arc<Dfa>; 2]>,
     /// The strings and undeclared keys at any depth.
     pub strings: Option<Arc<Dfa>>,
+    /// All keys at any depth.
+    pub keys: Option<Arc<Dfa>>,
 }
 
 pub(crate) struct Schema {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use hashbrown::HashMap;
 use percent_encoding::percent_decode_str;
 
+use super::catalog::lists_schemas;
 use crate::document::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,8 +80,8 @@ struct Index<'d> {
     dynamic: HashMap<Value<'d>, Vec<(&'d str, Target<'d>)>>,
 }
 
-pub(super) struct Resolver<'d> {
-    pub main: Resource<'d>,
+pub(crate) struct Resolver<'d> {
+    pub(super) main: Resource<'d>,
     documents: &'d [(&'d str, Value<'d>)],
     /// Built on first use: most references are plain pointers.
     index: Option<Index<'d>>,
@@ -93,7 +94,12 @@ impl<'d> Resolver<'d> {
         Self { main, documents, index: None, large_objects: HashMap::new() }
     }
 
-    pub fn resolve(&mut self, from: Resource<'d>, reference: &str) -> Option<Target<'d>> {
+    /// Where a reference leads if it stands in the main document's own resource.
+    pub fn target(&mut self, reference: &str) -> Option<Value<'d>> {
+        self.resolve(self.main, reference).map(|target| target.0)
+    }
+
+    pub(super) fn resolve(&mut self, from: Resource<'d>, reference: &str) -> Option<Target<'d>> {
         let (path, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         if path.is_empty() {
             // Generators scatter identifiers that their authors never meant as new roots.
@@ -135,7 +141,7 @@ impl<'d> Resolver<'d> {
     }
 
     /// The dynamic anchors of a resource.
-    pub fn dynamic_anchors(&mut self, resource: Resource<'d>) -> &[(&'d str, Target<'d>)] {
+    pub(super) fn dynamic_anchors(&mut self, resource: Resource<'d>) -> &[(&'d str, Target<'d>)] {
         self.index().dynamic.get(&resource.root).map_or(&[], Vec::as_slice)
     }
 
@@ -165,9 +171,7 @@ impl<'d> Index<'d> {
             for member in schema.children().filter(|_| schema.is_object()) {
                 match member.key() {
                     "enum" | "const" | "default" | "examples" => {}
-                    "properties" | "patternProperties" | "$defs" | "definitions"
-                    | "dependencies" | "dependentSchemas" | "allOf" | "anyOf" | "oneOf"
-                    | "prefixItems" => {
+                    _ if lists_schemas(member) => {
                         member.children().for_each(|child| pending.push_front((child, resource)));
                     }
                     _ if member.is_array() => {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::envelope::{Syntax, Wrapped, invalid};
+use super::constraint::{Syntax, Wrapped};
+use super::fields::string;
 use super::output::{Callee, Mark, Marks};
 use crate::automaton::dfa::Dfa;
 use crate::automaton::language::Language;
@@ -191,7 +192,7 @@ impl<'a> Builder<'a> {
         syntax: Syntax,
         source: Value<'_>,
     ) -> Result<ExprId, CompileError> {
-        let text = source.as_str().ok_or_else(|| invalid(source, "a grammar is a string"))?;
+        let text = string(source)?;
         let Self { rules, host, fuel, .. } = self;
         let root = match syntax {
             Syntax::Regex => regex::read(text, rules, *host, fuel),

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::builder::{Builder, Writing};
-use super::envelope::{Constraint, Syntax, Wrapped, invalid};
+use super::constraint::{Constraint, Syntax, Wrapped};
+use super::fields::{items, string};
 use super::formats::{AFTER_FINAL, FINAL, Layout, NEXT_MESSAGE, PREAMBLE, Piece, Prose};
 use super::output::{Callee, Mark, Span};
 use super::request::{Input, Request, Tool};
@@ -67,12 +68,17 @@ impl<'a, 'b> Calls<'a, 'b> {
         let body = match answer {
             _ if request.must_call() => only_calls,
             Some(answer) => self.builder.rules.choice([only_calls, answer]),
+            // With no tools, nothing that the model writes is taken for a call.
+            None if request.tools.is_empty() => {
+                let dfa = self.prose(&[])?;
+                self.builder.text(dfa, UNBOUNDED, Mark::Text)?
+            }
             None if self.layout.prose == Prose::Instead => {
                 let text = self.text_without_brace()?;
                 self.builder.rules.choice([only_calls, text])
             }
             None => {
-                let dfa = self.prose()?;
+                let dfa = self.prose(self.layout.markers)?;
                 let text = self.builder.text(dfa, UNBOUNDED, Mark::Text)?;
                 let rules = &mut self.builder.rules;
                 let again = is_parallel && self.layout.prose == Prose::Around;
@@ -181,6 +187,11 @@ impl<'a, 'b> Calls<'a, 'b> {
     fn custom(&mut self, name: String, syntax: Syntax, source: Value<'_>) -> Built {
         let text = matchable(self.builder.grammar(syntax, source)?, source)?;
         let parts = match self.layout.style {
+            Some(Style { open, close, is_nested: true, .. }) => vec![
+                self.builder.literal(&format!("{{input:{open}")),
+                self.builder.arguments(Callee { name, span: Span::RawInput }, text),
+                self.builder.literal(&format!("{close}}}")),
+            ],
             Some(style @ Style { open, close, .. }) => {
                 let heads = style.heads.iter().filter(|head| head.is_raw);
                 let heads: Vec<_> = heads.map(|head| self.builder.literal(head.text)).collect();
@@ -210,24 +221,23 @@ impl<'a, 'b> Calls<'a, 'b> {
             }
             Constraint::Tag(tag) => return self.builder.structural_tag(tag),
             Constraint::Choice(list) => {
-                let words = list.children().map(|word| Some((word.as_str()?, ExprId::EMPTY)));
-                let words = words.collect::<Option<_>>().filter(|_| list.is_array());
-                let words = words.ok_or_else(|| invalid(list, "this must be a list of strings"))?;
+                let words = items(list)?.map(|word| Ok((string(word)?, ExprId::EMPTY)));
+                let words = words.collect::<Result<_, CompileError>>()?;
                 matchable(self.builder.dispatch(words), list)?
             }
         };
         Ok(self.builder.marked(Mark::Text, body))
     }
 
-    /// The texts that hold none of the format's markers.
-    fn prose(&mut self) -> Result<Arc<Dfa>, CompileError> {
-        let Layout { markers, think, prose, .. } = self.layout;
+    /// The texts that hold none of `markers`, and no marker of reasoning.
+    fn prose(&mut self, markers: &[&str]) -> Result<Arc<Dfa>, CompileError> {
+        let Layout { think, prose, .. } = self.layout;
         let thinks = self.reasoning != Reasoning::None && *prose != Prose::Channels;
-        self.builder.avoiding(&[*markers, if thinks { think } else { &[] }].concat(), "")
+        self.builder.avoiding(&[markers, if thinks { think } else { &[] }].concat(), "")
     }
 
     fn text_without_brace(&mut self) -> Built {
-        let prose = self.prose()?;
+        let prose = self.prose(self.layout.markers)?;
         let Builder { host, fuel, .. } = self.builder;
         let interner = host.interner();
         let braced = interner.pattern("^[ \t\r\n]*\\{", fuel)?.dfa;
@@ -259,7 +269,7 @@ impl<'a, 'b> Calls<'a, 'b> {
 
     /// Harmony's messages. Its models always reason, so that channel is never shut.
     fn messages(&mut self, calls: ExprId, answer: Option<ExprId>, must_call: bool) -> Built {
-        let dfa = self.prose()?;
+        let dfa = self.prose(self.layout.markers)?;
         let text = self.builder.text(dfa.clone(), UNBOUNDED, Mark::Text)?;
         let reasoning = self.builder.text(dfa, UNBOUNDED, Mark::Reasoning)?;
         let [analysis, commentary, next] =

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::envelope::{invalid, member, type_of};
+use super::fields::{invalid, member, type_of};
 use crate::document::{Document, Value};
 use crate::error::CompileError;
 use crate::limits::Limits;

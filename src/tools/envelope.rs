@@ -1,262 +1,123 @@
 //! Finds the schema inside a tool, a response format or a request.
 
-use super::keywords::{Role, role};
-use crate::document::{Kind, Value};
-use crate::error::{CompileError, ErrorKind};
+pub(crate) use super::constraint::Wrapped;
+use super::constraint::{self, Constraint, DECLARATIONS, is_openapi, is_schema};
+use super::fields::{find, invalid, member, name_of, type_of};
+use crate::document::Value;
+use crate::error::CompileError;
 
-/// A schema, with what its envelope adds to it.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Wrapped<'d> {
-    /// None for `any_object`, and for a tool with no parameters, which takes the empty object.
-    pub schema: Option<Value<'d>>,
-    /// The format is `json_object`.
-    pub any_object: bool,
-    /// A tool's arguments or `strict: true`: only declared keys are offered.
-    pub closed: bool,
-    /// The value must be an object, whatever the schema says.
-    pub is_tool: bool,
-    /// Gemini's older dialect, with `nullable` and type names in either case.
-    pub openapi: bool,
-    pub tool: Option<&'d str>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Syntax {
-    Regex,
-    Lark,
-    Gbnf,
-}
-
-/// What a text must be.
-#[derive(Clone, Copy)]
-pub(crate) enum Constraint<'d> {
-    Schema(Wrapped<'d>),
-    /// The value is a string.
-    Grammar(Syntax, Value<'d>),
-    Choice(Value<'d>),
-    Tag(Value<'d>),
-}
-
-/// The values of `type` that no schema has.
-const ENVELOPE_TYPES: [&str; 8] = [
-    "function",
-    "custom",
-    "namespace",
-    "grammar",
-    "json_schema",
-    "json_object",
-    "text",
-    "structural_tag",
-];
-pub(super) const PARAMETERS: [&str; 5] =
+pub(super) const TOOLS: [&str; 2] = ["tools", "functions"];
+const PARAMETERS: [&str; 5] =
     ["parameters", "input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema"];
-pub(super) const DECLARATIONS: [&str; 2] = ["function_declarations", "functionDeclarations"];
 
-const OTHER_METHOD: &str = "compile it with";
+enum Content<'d> {
+    Schema(Wrapped<'d>),
+    /// Something else: where it stands, and what it is.
+    More(Value<'d>, &'static str),
+}
 
 /// Reads a bare schema, or any envelope around exactly one.
 pub(crate) fn single_schema(root: Value<'_>) -> Result<Wrapped<'_>, CompileError> {
-    if root.is_array() && root.len() > 0 && root.children().all(is_tool) {
-        return Err(not_one_schema(root, "this is a list of tools", "`tools`"));
+    match content(root)? {
+        Content::Schema(wrapped) => Ok(wrapped),
+        Content::More(place, what) => {
+            Err(invalid(place, &format!("this is {what}, where one JSON schema is expected"))
+                .with_remedy("compile it with `request`"))
+        }
+    }
+}
+
+/// Whether [`single_schema`] refuses this only because it is more than a schema.
+pub(crate) fn is_more_than_a_schema(root: Value<'_>) -> bool {
+    matches!(content(root), Ok(Content::More(..)))
+}
+
+fn content(root: Value<'_>) -> Result<Content<'_>, CompileError> {
+    use Content::{More, Schema};
+    if root.is_array() && root.children().any(|item| holds_tools(item) || name_of(item).is_some()) {
+        return Ok(More(root, "a list of tools"));
     }
     if !root.is_object() || is_schema(root) {
-        return bare(root);
+        return Wrapped::bare(root).map(Schema);
     }
     if let Some(declarations) = member(root, &DECLARATIONS) {
         return match declarations.children().next() {
-            Some(only) if declarations.len() == 1 => tool(only),
-            _ => Err(not_one_schema(declarations, "this is a list of tools", "`tools`")),
+            Some(only) if declarations.len() == 1 => function(only).map(Schema),
+            _ => Ok(More(declarations, "a list of tools")),
         };
     }
-    if let Some(tools) = member(root, &["tools", "functions"])
+    if let Some(tools) = find(root, &TOOLS)
         .filter(|tools| tools.is_array() && tools.children().any(Value::is_object))
     {
-        return Err(not_one_schema(tools, "this is a request with tools", "`request`"));
+        return Ok(More(tools, "a request with tools"));
     }
-    if root.get("structures").is_some_and(Value::is_array) {
-        return Err(not_one_schema(root, "this is a structural tag", "`structural_tag`"));
+    if takes_text(root) {
+        return Ok(More(root, "a tool that takes text"));
     }
-    if is_tool(root) {
-        return tool(root);
+    if holds_tools(root) {
+        return function(root).map(Schema);
     }
-    match output_constraint(root, |_| Ok(None))? {
-        Some(Constraint::Schema(wrapped)) => Ok(wrapped),
-        _ if type_of(root).is_some() || is_request(root) => {
-            Err(invalid(root, "this asks for free text, and holds no schema")
-                .with_remedy("add a response format of the type \"json_schema\""))
+    Ok(match constraint::answer(root)? {
+        Some(Constraint::Schema(wrapped)) => Schema(wrapped),
+        Some(Constraint::Tag(place)) => More(place, "a structural tag"),
+        Some(Constraint::Grammar(_, place) | Constraint::Choice(place)) => {
+            More(place, "another constraint")
         }
-        _ => bare(root),
-    }
+        None if type_of(root).is_some() || is_request(root) => {
+            return Err(invalid(root, "this asks for free text, and holds no schema")
+                .with_remedy("add a response format of the type \"json_schema\""));
+        }
+        None => Schema(Wrapped::bare(root)?),
+    })
 }
 
 /// Reads one function tool in any provider's spelling.
-pub(crate) fn tool(definition: Value<'_>) -> Result<Wrapped<'_>, CompileError> {
+pub(super) fn function(definition: Value<'_>) -> Result<Wrapped<'_>, CompileError> {
     let function = member(definition, &["function"]).unwrap_or(definition);
-    let parameters = member(function, &PARAMETERS);
-    if type_of(definition) == Some("custom") && parameters.is_none() {
-        return Err(not_one_schema(definition, "this tool takes text", "`tools`"));
-    }
-    let name = function.get("name").and_then(Value::as_str).ok_or_else(|| {
-        invalid(function, "the tool has no name").with_remedy("add \"name\" with a string")
-    })?;
-    // Clients write `{}` for a tool with no parameters.
-    let schema = parameters.filter(|schema| !schema.is_object() || schema.len() > 0);
-    let in_tool = |error: CompileError| error.map(|fault| fault.tool = Some(name.to_owned()));
-    schema.map(bare).transpose().map_err(in_tool)?;
-    let openapi = schema.is_some_and(is_openapi);
-    let tool = Some(name);
+    let name = tool_name(function)?;
+    let schema = match member(function, &PARAMETERS) {
+        // Clients write `{}` for a tool with no parameters.
+        Some(schema) if schema.is_object() && schema.len() == 0 => Ok(None),
+        Some(schema) => Wrapped::bare(schema).map(|wrapped| wrapped.schema),
+        None => match function.children().chain(definition.children()).find(is_stray_schema) {
+            Some(stray) => Err(invalid(stray, "the tool would ignore this, and take no arguments")
+                .with_remedy("put its schema under \"parameters\", beside its name")),
+            None => Ok(None),
+        },
+    };
+    let schema = schema.map_err(|error| error.in_tool(name))?;
+    let (openapi, tool) = (schema.is_some_and(is_openapi), Some(name));
     Ok(Wrapped { schema, any_object: false, closed: true, is_tool: true, openapi, tool })
 }
 
-/// Reads what a request, or a part of one, asks of the model's answer. `other` is shown each
-/// member first, and may find a constraint that is no schema in it.
-pub(super) fn output_constraint<'d>(
-    holder: Value<'d>,
-    other: impl Fn(Value<'d>) -> Result<Option<Constraint<'d>>, CompileError>,
-) -> Result<Option<Constraint<'d>>, CompileError> {
-    let mut found = None;
-    let mut pending = vec![holder];
-    while let Some(holder) = pending.pop() {
-        let mut offer = |place: Value, constraint| match found.replace(constraint) {
-            None => Ok(()),
-            Some(_) => Err(invalid(place, "the request gives more than one output format")
-                .with_remedy("keep one")),
-        };
-        if let Some(wrapped) = typed_format(holder)? {
-            offer(holder, Constraint::Schema(wrapped))?;
-            continue;
-        }
-        for part in holder.children().filter(|part| part.kind() != Kind::Null) {
-            if let Some(constraint) = other(part)? {
-                offer(part, constraint)?;
-                continue;
-            }
-            let mut offer = |place, wrapped| offer(place, Constraint::Schema(wrapped));
-            match (holder.key(), part.key()) {
-                ("structured_outputs", "json") | (_, "guided_json") => offer(part, bare(part)?)?,
-                ("structured_outputs", "json_object") if part.as_bool() == Some(true) => {
-                    offer(part, Wrapped { any_object: true, ..Wrapped::default() })?;
-                }
-                ("structured_outputs", "regex" | "choice" | "grammar" | "structural_tag") => {
-                    return Err(not_one_schema(part, "this is another constraint", "`request`"));
-                }
-                (_, "response_json_schema" | "responseJsonSchema") => offer(part, bare(part)?)?,
-                _ if is_openapi(part) => offer(part, Wrapped { openapi: true, ..bare(part)? })?,
-                (_, "response_format" | "format" | "output_format") if is_schema(part) => {
-                    offer(part, bare(part)?)?;
-                }
-                (
-                    _,
-                    "response_format" | "text" | "format" | "output_config" | "output_format"
-                    | "structured_outputs" | "extra_body" | "config" | "generation_config"
-                    | "generationConfig",
-                ) if part.is_object() => pending.push(part),
-                _ => {}
-            }
-        }
-    }
-    Ok(found)
+/// Whether a member of a tool declares properties, and not those of the tool's result.
+fn is_stray_schema(member: &Value<'_>) -> bool {
+    let is_result = ["output", "response", "return"].iter().any(|it| member.key().starts_with(it));
+    !is_result && (member.key() == "properties" || member.get("properties").is_some())
 }
 
-/// Reads `{"type": "json_schema", ...}` and its kin, nested or flat.
-fn typed_format(format: Value<'_>) -> Result<Option<Wrapped<'_>>, CompileError> {
-    let holder = member(format, &["json_schema"]).unwrap_or(format);
-    let schema = match holder != format && (!holder.is_object() || is_schema(holder)) {
-        true => Some(holder),
-        false => member(holder, &["schema"]),
-    };
-    let is_strict = |value| member(value, &["strict"]).and_then(Value::as_bool) == Some(true);
-    match (type_of(format), schema) {
-        (Some("text"), _) | (None, None) => Ok(None),
-        (None, Some(schema)) if holder == format && !schema.is_object() => Ok(None),
-        (Some("json_schema" | "json_object") | None, Some(schema)) => {
-            Ok(Some(Wrapped { closed: is_strict(holder) || is_strict(format), ..bare(schema)? }))
-        }
-        (Some("json_object"), None) => Ok(Some(Wrapped { any_object: true, ..Wrapped::default() })),
-        (Some("json_schema"), None) => Err(invalid(holder, "the response format has no schema")
-            .with_remedy("put the schema under the key \"schema\"")),
-        (Some(kind), _) => {
-            Err(not_one_schema(format, &format!("this has the type {kind:?}"), "`request`"))
-        }
-    }
+pub(super) fn tool_name(holder: Value<'_>) -> Result<&str, CompileError> {
+    let missing =
+        || invalid(holder, "the tool has no name").with_remedy("add \"name\" with a string");
+    name_of(holder).ok_or_else(missing)
 }
 
-/// Whether a schema stands where Gemini takes its older dialect, or is written in it.
-pub(super) fn is_openapi(schema: Value<'_>) -> bool {
-    let list = schema.parent().and_then(Value::parent);
-    match schema.key() {
-        "parameters" => {
-            type_of(schema) == Some("OBJECT")
-                || list.is_some_and(|list| DECLARATIONS.contains(&list.key()))
-        }
-        key => matches!(key, "response_schema" | "responseSchema"),
-    }
+/// Whether this is OpenAI's custom tool. Anthropic's function has the same type.
+pub(super) fn takes_text(tool: Value<'_>) -> bool {
+    type_of(tool) == Some("custom") && member(tool, &PARAMETERS).is_none()
 }
 
-/// Whether an object has a keyword that no envelope has. Most schemas show one at once.
-pub(super) fn is_schema(object: Value<'_>) -> bool {
-    let is_schema_keyword = |member: Value| match member.key() {
-        "format" => member.as_str().is_some(),
-        key => role(key).is_some_and(|role| role != Role::Describes),
-    };
-    object.is_object()
-        && match object.get("type") {
-            Some(kind) => !kind.as_str().is_some_and(|kind| ENVELOPE_TYPES.contains(&kind)),
-            None => object.children().any(is_schema_keyword),
-        }
-}
-
-pub(super) fn is_tool(value: Value<'_>) -> bool {
-    let has_name = |value: Value| value.get("name").is_some_and(|name| name.as_str().is_some());
-    matches!(type_of(value), Some("function" | "custom"))
-        || value.get("function").is_some_and(has_name)
-        || has_name(value) && PARAMETERS.iter().any(|key| value.get(key).is_some())
+/// Whether this is a tool, or a provider's group of them.
+pub(super) fn holds_tools(value: Value<'_>) -> bool {
+    matches!(type_of(value), Some("function" | "custom" | "namespace"))
+        || value.get("function").and_then(name_of).is_some()
+        || name_of(value).is_some() && PARAMETERS.iter().any(|key| value.get(key).is_some())
+        || member(value, &DECLARATIONS).is_some()
 }
 
 fn is_request(value: Value<'_>) -> bool {
     member(value, &["response_format", "output_config", "structured_outputs"]).is_some()
         || member(value, &["messages", "contents"]).is_some_and(Value::is_array)
-}
-
-pub(super) fn bare(schema: Value<'_>) -> Result<Wrapped<'_>, CompileError> {
-    let what = match schema.kind() {
-        Kind::Object | Kind::True | Kind::False => {
-            return Ok(Wrapped { schema: Some(schema), ..Wrapped::default() });
-        }
-        Kind::String if schema.as_str().is_some_and(|text| text.trim_start().starts_with('{')) => {
-            return Err(invalid(schema, "the schema is wrapped in a JSON string")
-                .with_remedy("give the object itself: it was encoded twice"));
-        }
-        Kind::String => "a string",
-        Kind::Array => "a list",
-        Kind::Number => "a number",
-        Kind::Null => "null",
-    };
-    Err(invalid(schema, &format!("a schema is an object or a boolean, and this is {what}")))
-}
-
-/// The first of `keys` that is set. SDKs write null for what is not.
-pub(super) fn member<'d>(object: Value<'d>, keys: &[&str]) -> Option<Value<'d>> {
-    keys.iter().find_map(|key| object.get(key).filter(|value| value.kind() != Kind::Null))
-}
-
-pub(super) fn type_of(object: Value<'_>) -> Option<&str> {
-    object.get("type")?.as_str()
-}
-
-pub(super) fn invalid(place: Value<'_>, message: &str) -> CompileError {
-    place.error(ErrorKind::Invalid, message)
-}
-
-fn not_one_schema(place: Value<'_>, what: &str, method: &str) -> CompileError {
-    invalid(place, &format!("{what}, where one JSON schema is expected"))
-        .with_remedy(&format!("{OTHER_METHOD} {method}"))
-}
-
-/// Whether [`single_schema`] refuses this only because it is more than a schema.
-pub(crate) fn is_more_than_a_schema(root: Value<'_>) -> bool {
-    let remedy = single_schema(root).err().and_then(|error| error.fault().remedy.clone());
-    remedy.is_some_and(|remedy| remedy.starts_with(OTHER_METHOD))
 }
 
 #[cfg(test)]
@@ -350,8 +211,13 @@ mod tests {
             {"type":"function","function":{"parameters":S}} => no name at #/function
             {"type":"custom","custom":{"name":"f"}} => takes text
             {"type":"json_schema","json_schema":{"name":"n"}} => no schema at #/json_schema
-            {"response_format":{"type":"structural_tag"}} => the type "structural_tag"
+            {"response_format":{"type":"structural_tag"}} => a structural tag
+            {"response_format":{"type":"function"}} => no output format has the type "function"
             {"structured_outputs":{"regex":"a"}} => another constraint
+            {"config":{"tools":[{"name":"f"}],"response_schema":S}} => a request with tools
+            {"messages":[],"guided_regex":"a"} => another constraint
+            [{"name":"f"},{"name":"g"}] => a list of tools
+            [{"functionDeclarations":[{"name":"f"}]}] => a list of tools
             {"guided_json":S,"response_format":{"type":"json_object"}} => more than one
             {"model":"m","messages":[]} => free text
             [1] => this is a list"#;

@@ -1,11 +1,8 @@
 //! How each model family writes its calls.
 
-use std::fmt;
-use std::str::FromStr;
-
 use self::Piece::{Either, Is, Matches, Maybe};
-use crate::error::{CompileError, ErrorKind};
 use crate::json::tagged::style::{self, Style};
+use crate::names::names;
 
 /// The way that a model family writes tool calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,32 +37,17 @@ pub enum ToolFormat {
     Glm,
     /// MiniMax M2.
     MiniMax,
+    /// Gemma 4.
+    Gemma,
 }
 
+names!(ToolFormat, "tool format":
+    Json = "json", Hermes = "hermes", Qwen3Coder = "qwen3_coder", Llama3 = "llama3",
+    Mistral = "mistral", MistralNemo = "mistral_nemo", DeepSeek = "deepseek",
+    DeepSeekR1 = "deepseek_r1", DeepSeekV32 = "deepseek_v3_2", DeepSeekV4 = "deepseek_v4",
+    Harmony = "harmony", Kimi = "kimi", Glm = "glm", MiniMax = "minimax", Gemma = "gemma");
+
 impl ToolFormat {
-    /// Every format.
-    pub const ALL: &[Self] = &[
-        Self::Json,
-        Self::Hermes,
-        Self::Qwen3Coder,
-        Self::Llama3,
-        Self::Mistral,
-        Self::MistralNemo,
-        Self::DeepSeek,
-        Self::DeepSeekR1,
-        Self::DeepSeekV32,
-        Self::DeepSeekV4,
-        Self::Harmony,
-        Self::Kimi,
-        Self::Glm,
-        Self::MiniMax,
-    ];
-
-    /// The name that [`FromStr`] reads.
-    pub fn name(self) -> &'static str {
-        self.layout().name
-    }
-
     pub(super) fn layout(self) -> &'static Layout {
         match self {
             Self::Json => &JSON,
@@ -82,21 +64,8 @@ impl ToolFormat {
             Self::Kimi => &KIMI,
             Self::Glm => &GLM,
             Self::MiniMax => &MINIMAX,
+            Self::Gemma => &GEMMA,
         }
-    }
-}
-
-impl FromStr for ToolFormat {
-    type Err = CompileError;
-
-    fn from_str(name: &str) -> Result<Self, CompileError> {
-        by_name(Self::ALL, Self::name, "tool format", name)
-    }
-}
-
-impl fmt::Display for ToolFormat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
     }
 }
 
@@ -113,46 +82,7 @@ pub enum Reasoning {
     Optional,
 }
 
-impl Reasoning {
-    /// Every setting.
-    pub const ALL: &[Self] = &[Self::None, Self::Open, Self::Optional];
-
-    /// The name that [`FromStr`] reads.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Open => "open",
-            Self::Optional => "optional",
-        }
-    }
-}
-
-impl FromStr for Reasoning {
-    type Err = CompileError;
-
-    fn from_str(name: &str) -> Result<Self, CompileError> {
-        by_name(Self::ALL, Self::name, "reasoning setting", name)
-    }
-}
-
-impl fmt::Display for Reasoning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-fn by_name<T: Copy>(
-    all: &[T],
-    name_of: fn(T) -> &'static str,
-    what: &str,
-    name: &str,
-) -> Result<T, CompileError> {
-    all.iter().copied().find(|&item| name_of(item) == name).ok_or_else(|| {
-        let names: Vec<_> = all.iter().copied().map(name_of).collect();
-        CompileError::new(ErrorKind::Invalid, format!("there is no {what} {name:?}"))
-            .with_remedy(&format!("choose one of {}", names.join(", ")))
-    })
-}
+names!(Reasoning, "reasoning setting": None = "none", Open = "open", Optional = "optional");
 
 pub(super) enum Piece {
     /// A literal, in which `~` stands for optional white space.
@@ -178,7 +108,6 @@ pub(super) enum Prose {
 
 /// Calls are written `open call (separator call)* close`.
 pub(super) struct Layout {
-    pub name: &'static str,
     pub prose: Prose,
     /// What free text never holds.
     pub markers: &'static [&'static str],
@@ -199,7 +128,6 @@ const ARGUMENTS_KEY: &[Piece] = &[Is(r#""~,~"arguments"~:"#)];
 const CALL_ID: Piece = Matches("[0-9A-Za-z]{9}");
 
 const JSON: Layout = Layout {
-    name: "json",
     prose: Prose::Instead,
     markers: &[],
     open: &[],
@@ -212,7 +140,6 @@ const JSON: Layout = Layout {
 };
 
 const LLAMA3: Layout = Layout {
-    name: "llama3",
     markers: &["<|python_tag|>"],
     open: &[Maybe("<|python_tag|>~")],
     headers: &[(NAME_KEY, &[Is(r#""~,~"parameters"~:"#)])],
@@ -223,7 +150,6 @@ const LLAMA3: Layout = Layout {
 const MARKED: Layout = Layout { prose: Prose::Around, separator: "~", ..JSON };
 
 const HERMES: Layout = Layout {
-    name: "hermes",
     markers: &["<tool_call>"],
     headers: &[(r#"<tool_call>~{~"name"~:~""#, ARGUMENTS_KEY)],
     after_arguments: &[Is("~}~</tool_call>")],
@@ -231,7 +157,6 @@ const HERMES: Layout = Layout {
 };
 
 const QWEN3_CODER: Layout = Layout {
-    name: "qwen3_coder",
     markers: &["<tool_call>", "<function="],
     headers: &[("<tool_call>~<function=", &[Is(">")])],
     style: Some(&style::QWEN),
@@ -240,7 +165,6 @@ const QWEN3_CODER: Layout = Layout {
 };
 
 const MISTRAL: Layout = Layout {
-    name: "mistral",
     prose: Prose::Before,
     markers: &["[TOOL_CALLS]"],
     headers: &[
@@ -253,7 +177,6 @@ const MISTRAL: Layout = Layout {
 };
 
 const MISTRAL_NEMO: Layout = Layout {
-    name: "mistral_nemo",
     open: &[Is("[TOOL_CALLS]~[~")],
     headers: JSON.headers,
     after_arguments: &[Is("~"), Matches(r#"(, ?"id": ?"[0-9A-Za-z]{9}")?"#), Is("}")],
@@ -263,7 +186,6 @@ const MISTRAL_NEMO: Layout = Layout {
 };
 
 const DEEPSEEK: Layout = Layout {
-    name: "deepseek",
     markers: &["<｜tool▁calls▁begin｜>", "<｜tool▁call▁begin｜>"],
     open: &[Is("<｜tool▁calls▁begin｜>~")],
     headers: &[("<｜tool▁call▁begin｜>", &[Is("<｜tool▁sep｜>")])],
@@ -273,14 +195,12 @@ const DEEPSEEK: Layout = Layout {
 };
 
 const DEEPSEEK_R1: Layout = Layout {
-    name: "deepseek_r1",
     headers: &[("<｜tool▁call▁begin｜>function<｜tool▁sep｜>", &[Is("\n```json\n")])],
     after_arguments: &[Is("\n```~<｜tool▁call▁end｜>")],
     ..DEEPSEEK
 };
 
 const DEEPSEEK_V3_2: Layout = Layout {
-    name: "deepseek_v3_2",
     markers: &["<｜DSML｜"],
     open: &[Is("<｜DSML｜function_calls>~")],
     headers: &[(r#"<｜DSML｜invoke name=""#, &[Is(r#"">"#)])],
@@ -291,14 +211,12 @@ const DEEPSEEK_V3_2: Layout = Layout {
 };
 
 const DEEPSEEK_V4: Layout = Layout {
-    name: "deepseek_v4",
     open: &[Is("<｜DSML｜tool_calls>~")],
     close: "~</｜DSML｜tool_calls>",
     ..DEEPSEEK_V3_2
 };
 
 const KIMI: Layout = Layout {
-    name: "kimi",
     markers: &["<|tool_calls_section_begin|>", "<|tool_call_begin|>"],
     open: &[Is("<|tool_calls_section_begin|>~")],
     headers: &[(
@@ -311,7 +229,6 @@ const KIMI: Layout = Layout {
 };
 
 const GLM: Layout = Layout {
-    name: "glm",
     markers: &["<tool_call>"],
     headers: &[("<tool_call>~", &[])],
     style: Some(&style::GLM),
@@ -320,13 +237,21 @@ const GLM: Layout = Layout {
 };
 
 const MINIMAX: Layout = Layout {
-    name: "minimax",
     markers: &["<minimax:tool_call>"],
     open: &[Is("<minimax:tool_call>~")],
     headers: &[(r#"<invoke name=""#, &[Is(r#"">"#)])],
     style: Some(&style::MINIMAX),
     after_arguments: &[Is("</invoke>")],
     close: "~</minimax:tool_call>",
+    ..MARKED
+};
+
+const GEMMA: Layout = Layout {
+    markers: &["<|tool_call>"],
+    headers: &[("<|tool_call>~call:", &[])],
+    style: Some(&style::GEMMA),
+    after_arguments: &[Is("<tool_call|>")],
+    think: ["<|channel>thought", "<channel|>"],
     ..MARKED
 };
 
@@ -337,7 +262,6 @@ pub(super) const AFTER_FINAL: &[Piece] = &[Either(&["", "<|return|>", "<|end|>"]
 const CONTENT_TYPE: Piece = Either(&["", " json", "<|constrain|>json", " <|constrain|>json"]);
 
 const HARMONY: Layout = Layout {
-    name: "harmony",
     prose: Prose::Channels,
     markers: &["<|start|>", "<|channel|>", "<|message|>", "<|end|>", "<|call|>", "<|return|>"],
     headers: &[

@@ -1,9 +1,9 @@
 //! Warnings for what is legal in a schema but surely unintended.
 
 use super::findings::Findings;
-use super::keywords::{KEYWORDS, Role, has_type, members, role, subschemas};
 use crate::document::{Kind, Value};
 use crate::error::Diagnostic;
+use crate::schema::catalog::{KEYWORDS, Role, has_type, members, role, subschemas};
 
 const NO_KEYWORD: &str = "this has no schema keyword, so it would allow any JSON";
 
@@ -18,7 +18,7 @@ impl Diagnostic {
 pub(crate) fn warnings(root: Value<'_>) -> Vec<Diagnostic> {
     let mut findings = Findings::new(root);
     check_root(root, &mut findings);
-    let is_openapi = super::envelope::is_openapi(root);
+    let is_openapi = super::constraint::is_openapi(root);
     for schema in subschemas(root) {
         for member in members(schema) {
             match member.key() {

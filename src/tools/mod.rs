@@ -3,11 +3,12 @@
 pub(crate) mod builder;
 pub(crate) mod calls;
 pub(crate) mod choice;
+pub(crate) mod constraint;
 pub(crate) mod envelope;
 mod escape;
+mod fields;
 mod findings;
 mod formats;
-mod keywords;
 pub(crate) mod lint;
 pub(crate) mod output;
 pub(crate) mod profile;

@@ -3,18 +3,26 @@
 use hashbrown::HashSet;
 
 use super::choice::{self, ToolChoice};
-use super::envelope::{
-    self, Constraint, DECLARATIONS, PARAMETERS, Syntax, Wrapped, invalid, member, type_of,
-};
+use super::constraint::{self, Constraint, DECLARATIONS, Syntax, Wrapped};
+use super::envelope;
+use super::fields::{boolean, find, invalid, member, name_of, type_of, wrong_kind};
 use crate::document::Value;
 use crate::error::{CompileError, ErrorKind};
 
 /// An object with one of these is a request, whatever schema keywords it has.
-const REQUEST_KEYS: [&str; 5] = ["model", "messages", "tools", "response_format", "text"];
+const REQUEST_KEYS: [&str; 9] = [
+    "model",
+    "messages",
+    "input",
+    "prompt",
+    "contents",
+    "tools",
+    "tool_choice",
+    "response_format",
+    "text",
+];
 /// The bytes of a tool's name, with its namespace. Providers allow 128 characters at most.
 const LONGEST_NAME: usize = 1024;
-/// Where SDKs keep parts of a request.
-const HOLDERS: [&str; 2] = ["config", "extra_body"];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Input<'d> {
@@ -45,7 +53,7 @@ impl<'d> Request<'d> {
         choice: &ToolChoice,
         parallel: bool,
     ) -> Result<Self, CompileError> {
-        let list = find(root, &["tools", "functions"]).filter(|_| type_of(root).is_none());
+        let list = find(root, &envelope::TOOLS).filter(|_| type_of(root).is_none());
         let tools = tools(list.unwrap_or(root))?;
         Ok(Self { tools, choice: choice.clone(), choice_at: None, parallel, answer: None })
     }
@@ -56,29 +64,31 @@ impl<'d> Request<'d> {
         choice: &ToolChoice,
         parallel: bool,
     ) -> Result<Self, CompileError> {
-        let is_tools = root.is_array()
-            || envelope::is_tool(root)
-            || member(root, &DECLARATIONS).is_some()
-            || type_of(root) == Some("namespace");
-        if is_tools {
+        if root.is_array() || envelope::holds_tools(root) {
             return Self::of_tools(root, choice, parallel);
         }
         if !root.is_object() {
-            return Err(invalid(root, "a request is a JSON object"));
+            return Err(wrong_kind(root, "request", "a JSON object"));
+        }
+        let is_request = REQUEST_KEYS.iter().any(|key| root.get(key).is_some());
+        let answer = match !is_request && constraint::is_schema(root) {
+            true => Some(Constraint::Schema(Wrapped::bare(root)?)),
+            false => constraint::answer(root)?,
+        };
+        let list = find(root, &envelope::TOOLS);
+        if !is_request && root.len() > 0 && answer.is_none() && list.is_none() {
+            return Err(invalid(
+                root,
+                "this is no request, tool or schema, so it would allow any text",
+            )
+            .with_remedy("give \"tools\" or a \"response_format\", or write {} for free text"));
         }
         let choice_at = find(root, &["tool_choice", "function_call", "tool_config", "toolConfig"])
             .filter(|choice| !choice.is_object() || choice.len() > 0);
         let (choice, is_single) = choice_at.map_or(Ok((choice.clone(), false)), choice::read)?;
-        let parallel = find(root, &["parallel_tool_calls"]).map_or(Ok(parallel), |flag| {
-            flag.as_bool().ok_or_else(|| invalid(flag, "this must be true or false"))
-        })?;
-        Ok(Self {
-            tools: find(root, &["tools", "functions"]).map_or(Ok(Vec::new()), tools)?,
-            choice,
-            choice_at,
-            parallel: parallel && !is_single,
-            answer: answer(root)?,
-        })
+        let parallel = find(root, &["parallel_tool_calls"]).map_or(Ok(parallel), boolean)?;
+        let tools = list.map_or(Ok(Vec::new()), tools)?;
+        Ok(Self { tools, choice, choice_at, parallel: parallel && !is_single, answer })
     }
 
     /// The tools that the choice leaves.
@@ -118,10 +128,6 @@ impl<'d> Request<'d> {
     }
 }
 
-fn find<'d>(root: Value<'d>, keys: &[&str]) -> Option<Value<'d>> {
-    member(root, keys).or_else(|| HOLDERS.iter().find_map(|key| member(root.get(key)?, keys)))
-}
-
 fn tools(list: Value<'_>) -> Result<Vec<Tool<'_>>, CompileError> {
     let mut tools = Vec::with_capacity(list.len());
     let mut pending = vec![(list, String::new())];
@@ -133,8 +139,7 @@ fn tools(list: Value<'_>) -> Result<Vec<Tool<'_>>, CompileError> {
         } else if let Some(declarations) = member(value, &DECLARATIONS) {
             pending.push((declarations, prefix));
         } else if type_of(value) == Some("namespace") {
-            let name = value.get("name").and_then(Value::as_str);
-            let (name, list) = name
+            let (name, list) = name_of(value)
                 .zip(value.get("tools"))
                 .ok_or_else(|| invalid(value, "a namespace needs a name and a list of tools"))?;
             pending.push((list, full_name(value, prefix, name)? + "."));
@@ -160,10 +165,12 @@ fn full_name(place: Value<'_>, prefix: String, name: &str) -> Result<String, Com
 
 fn tool(definition: Value<'_>, prefix: String) -> Result<Tool<'_>, CompileError> {
     let (name, input) = match type_of(definition) {
-        _ if !definition.is_object() => return Err(invalid(definition, "a tool is a JSON object")),
-        Some("custom") if member(definition, &PARAMETERS).is_none() => custom(definition)?,
+        _ if !definition.is_object() => {
+            return Err(wrong_kind(definition, "tool", "a JSON object"));
+        }
+        _ if envelope::takes_text(definition) => custom(definition)?,
         None | Some("function" | "custom") => {
-            let wrapped = envelope::tool(definition)?;
+            let wrapped = envelope::function(definition)?;
             (wrapped.tool.unwrap_or_default(), Input::Arguments(wrapped))
         }
         Some(kind) => {
@@ -184,93 +191,14 @@ fn tool(definition: Value<'_>, prefix: String) -> Result<Tool<'_>, CompileError>
 impl Tool<'_> {
     /// Names this tool in an error.
     pub fn blame(&self, error: CompileError) -> CompileError {
-        self.definition.blame(error).map(|fault| fault.tool = Some(self.name.clone()))
+        self.definition.blame(error).in_tool(&self.name)
     }
 }
 
 fn custom(definition: Value<'_>) -> Result<(&str, Input<'_>), CompileError> {
     let custom = member(definition, &["custom"]).unwrap_or(definition);
-    let name = custom.get("name").and_then(Value::as_str);
-    let name = name.ok_or_else(|| invalid(custom, "the tool has no name"))?;
+    let name = envelope::tool_name(custom)?;
     let format = member(custom, &["format"]).filter(|&format| type_of(format) != Some("text"));
-    let grammar = format.map(grammar).transpose();
-    let in_tool = |error: CompileError| error.map(|fault| fault.tool = Some(name.to_owned()));
-    Ok((name, Input::Text(grammar.map_err(in_tool)?)))
-}
-
-/// Reads `{"type": "grammar", ...}`, nested or flat.
-fn grammar(format: Value<'_>) -> Result<(Syntax, Value<'_>), CompileError> {
-    let holder = format.get("grammar").filter(|inner| inner.is_object()).unwrap_or(format);
-    let text = member(holder, &["definition", "grammar"])
-        .ok_or_else(|| invalid(holder, "the grammar has no \"definition\""))?;
-    let syntax = match member(holder, &["syntax"]) {
-        Some(name) => syntax(name)?,
-        None => syntax_of(text),
-    };
-    Ok((syntax, text))
-}
-
-pub(super) fn syntax(name: Value<'_>) -> Result<Syntax, CompileError> {
-    match name.as_str() {
-        Some("regex") => Ok(Syntax::Regex),
-        Some("lark") => Ok(Syntax::Lark),
-        Some("ebnf" | "gbnf") => Ok(Syntax::Gbnf),
-        _ => Err(invalid(name, "the syntax must be \"lark\", \"regex\" or \"ebnf\"")),
-    }
-}
-
-/// A grammar is GBNF if its first definition is written so.
-fn syntax_of(grammar: Value<'_>) -> Syntax {
-    let lines = grammar.as_str().unwrap_or_default().lines().map(str::trim_start);
-    let mut code = lines.filter(|line| !line.starts_with(['#', '/', '%']));
-    match code.find_map(|line| line.split_once(':')) {
-        Some((_, rest)) if rest.starts_with(":=") => Syntax::Gbnf,
-        _ => Syntax::Lark,
-    }
-}
-
-pub(super) fn is_structural_tag(value: Value<'_>) -> bool {
-    type_of(value) == Some("structural_tag") || value.get("structures").is_some()
-}
-
-/// Whether Gemini's media type says JSON, with no schema beside it.
-fn asks_for_any_json(media_type: Value<'_>) -> bool {
-    let schemas =
-        ["response_schema", "responseSchema", "response_json_schema", "responseJsonSchema"];
-    media_type.as_str() == Some("application/json")
-        && media_type.parent().and_then(|config| member(config, &schemas)).is_none()
-}
-
-/// What the request asks of an answer that is no call.
-fn answer(root: Value<'_>) -> Result<Option<Constraint<'_>>, CompileError> {
-    if envelope::is_schema(root) && member(root, &REQUEST_KEYS).is_none() {
-        return Ok(Some(Constraint::Schema(envelope::bare(root)?)));
-    }
-    if is_structural_tag(root) {
-        return Ok(Some(Constraint::Tag(root)));
-    }
-    let any_object = Constraint::Schema(Wrapped { any_object: true, ..Wrapped::default() });
-    envelope::output_constraint(root, |part| {
-        Ok(Some(match (part.parent().map_or("", Value::key), part.key()) {
-            ("structured_outputs", "regex") | (_, "guided_regex" | "regex") => {
-                Constraint::Grammar(Syntax::Regex, part)
-            }
-            ("structured_outputs", "choice") | (_, "guided_choice") => Constraint::Choice(part),
-            (_, "grammar" | "guided_grammar" | "ebnf") => {
-                Constraint::Grammar(syntax_of(part), part)
-            }
-            (_, "structural_tag") => Constraint::Tag(part),
-            (_, "response_format" | "format") if is_structural_tag(part) => Constraint::Tag(part),
-            (_, "response_format" | "format") if type_of(part) == Some("grammar") => {
-                let (syntax, text) = grammar(part)?;
-                Constraint::Grammar(syntax, text)
-            }
-            (_, "format") if part.as_str() == Some("json") => any_object,
-            (_, "response_mime_type" | "responseMimeType") if asks_for_any_json(part) => any_object,
-            (_, "response_format" | "structured_outputs") if !part.is_object() => {
-                return Err(invalid(part, "this must be an object"));
-            }
-            _ => return Ok(None),
-        }))
-    })
+    let grammar = format.map(constraint::grammar).transpose();
+    Ok((name, Input::Text(grammar.map_err(|error| error.in_tool(name))?)))
 }

@@ -1,9 +1,9 @@
 //! Reads XGrammar's structural tags, current and legacy.
 
 use super::builder::{Builder, Writing, in_string};
-use super::envelope::{self, Syntax, Wrapped, invalid, member, type_of};
+use super::constraint::{self, Syntax, Wrapped};
+use super::fields::{boolean, field, invalid, items, member, number, string, type_of};
 use super::output::{Callee, Mark, Span};
-use super::request;
 use crate::automaton::text::UNBOUNDED;
 use crate::byte_set::ByteSet;
 use crate::document::{Document, Value};
@@ -41,18 +41,6 @@ struct Triggered<'d> {
     stop_after_first: bool,
 }
 
-fn field<'d>(element: Value<'d>, key: &str) -> Result<Value<'d>, CompileError> {
-    member(element, &[key]).ok_or_else(|| invalid(element, &format!("{key:?} is missing")))
-}
-
-fn string(value: Value<'_>) -> Result<&str, CompileError> {
-    value.as_str().ok_or_else(|| invalid(value, "this must be a string"))
-}
-
-fn items(list: Value<'_>) -> Result<impl Iterator<Item = Value<'_>>, CompileError> {
-    list.is_array().then(|| list.children()).ok_or_else(|| invalid(list, "this must be a list"))
-}
-
 fn optional_items<'d>(element: Value<'d>, key: &str) -> Result<Vec<Value<'d>>, CompileError> {
     Ok(member(element, &[key]).map(items).transpose()?.into_iter().flatten().collect())
 }
@@ -67,14 +55,7 @@ fn excludes(element: Value<'_>) -> Result<Vec<&str>, CompileError> {
 }
 
 fn flag(element: Value<'_>, key: &str) -> Result<Option<bool>, CompileError> {
-    let read = |flag: Value| flag.as_bool().ok_or_else(|| invalid(flag, "this must be a boolean"));
-    member(element, &[key]).map(read).transpose()
-}
-
-fn number(value: Value<'_>) -> Result<u32, CompileError> {
-    let number = value.as_number().and_then(|digits| digits.parse().ok());
-    let message = "this must be a whole number from 0 to 2147483647";
-    number.filter(|&number| number <= i32::MAX as u32).ok_or_else(|| invalid(value, message))
+    member(element, &[key]).map(boolean).transpose()
 }
 
 fn bound(element: Value<'_>, key: &str) -> Result<Option<u32>, CompileError> {
@@ -165,7 +146,7 @@ impl Builder<'_> {
             }
             "regex" => self.grammar(Syntax::Regex, field(element, "pattern")?)?,
             "grammar" => {
-                let syntax = member(element, &["syntax"]).map(request::syntax).transpose()?;
+                let syntax = member(element, &["syntax"]).map(constraint::syntax).transpose()?;
                 self.grammar(syntax.unwrap_or(Syntax::Gbnf), field(element, "grammar")?)?
             }
             _ => {
@@ -190,7 +171,7 @@ impl Builder<'_> {
             max_whitespace: bound(element, "max_whitespace_cnt")?,
             excludes: &excludes(element)?,
         };
-        self.tagged_value(envelope::bare(field(element, "json_schema")?)?, writing, scope)
+        self.tagged_value(Wrapped::bare(field(element, "json_schema")?)?, writing, scope)
     }
 
     /// A value inside a tag is a tool's arguments, so it takes declared keys only.
@@ -273,9 +254,8 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn legacy_schema(&mut self, tag: Value<'_>, scope: &Scope) -> Built {
-        let wrapped = member(tag, &["schema"]).map(envelope::bare).transpose()?;
-        let any_object = Wrapped { any_object: true, ..Wrapped::default() };
-        self.tagged_value(wrapped.unwrap_or(any_object), Writing::default(), scope)
+        let wrapped = member(tag, &["schema"]).map_or(Ok(Wrapped::any_object()), Wrapped::bare)?;
+        self.tagged_value(wrapped, Writing::default(), scope)
     }
 
     fn separated_tags(&mut self, element: Value<'_>) -> Built {
@@ -298,13 +278,12 @@ impl Builder<'_> {
         scope: &Scope<'d>,
     ) -> Built {
         let mut groups = Vec::new();
-        for trigger in items(field(element, if by_token { "trigger_tokens" } else { "triggers" })?)?
-        {
+        let triggers = field(element, if by_token { "trigger_tokens" } else { "triggers" })?;
+        for trigger in items(triggers)? {
             groups.push((self.trigger(trigger, by_token)?, Vec::new()));
         }
-        for tag in
-            items(member(element, &["structures"]).map_or_else(|| field(element, "tags"), Ok)?)?
-        {
+        let tags = member(element, &["structures"]).map_or_else(|| field(element, "tags"), Ok)?;
+        for tag in items(tags)? {
             self.fuel.spend(groups.len())?;
             let branch = self.tag(tag)?;
             let group = groups.iter_mut().find(|group| match (group.0, branch.0) {

@@ -130,6 +130,7 @@ fn with_markers() -> Compiler {
         "｜DSML｜",
         "[TOOL_CALLS]",
         "<|call|>",
+        "<|\"|>",
     ];
     let options = VocabularyOptions {
         special_tokens: markers.map(String::from).into_iter().zip(tokens.len() as u32..).collect(),
@@ -142,9 +143,18 @@ fn with_markers() -> Compiler {
 #[test]
 fn calls_close_in_every_format() {
     let (compiler, mut random) = (with_markers(), Rng::with_seed(1));
-    for name in
-        ["json", "hermes", "qwen3_coder", "llama3", "mistral", "deepseek", "harmony", "kimi", "glm"]
-    {
+    for name in [
+        "json",
+        "hermes",
+        "qwen3_coder",
+        "llama3",
+        "mistral",
+        "deepseek",
+        "harmony",
+        "kimi",
+        "glm",
+        "gemma",
+    ] {
         let format: ToolFormat = name.parse().unwrap();
         let options =
             ToolOptions { format, tool_choice: ToolChoice::Required, ..Default::default() };
@@ -161,7 +171,7 @@ fn arguments_close_in_every_style() {
     let (compiler, mut random) = (with_markers(), Rng::with_seed(2));
     let schema = r#"{"type":"object","required":["a","b"],"additionalProperties":true,"properties":{
         "a":{"type":["string","null","array"],"minLength":3},"b":{"enum":["\nb\"",10,true]}}}"#;
-    for style in ["qwen_xml", "glm_xml", "minimax_xml", "deepseek_xml", "kimi_k3_xml"] {
+    for style in ["qwen_xml", "glm_xml", "minimax_xml", "deepseek_xml", "kimi_k3_xml", "gemma"] {
         let format =
             format!(r#"{{"type":"json_schema","style":"{style}","json_schema":{schema}}}"#);
         let tag = format!(r#"{{"type":"structural_tag","format":{format}}}"#);

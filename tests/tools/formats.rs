@@ -74,6 +74,10 @@ pub fn sample(format: ToolFormat) -> [String; 5] {
             let call = "<invoke name=\"NAME\">\nTAGS</invoke>";
             ("<minimax:tool_call>\n", tagged(call, member, member), "\n", "\n</minimax:tool_call>")
         }
+        "gemma" => {
+            let call = "<|tool_call>call:NAME{TAGS}<tool_call|>";
+            ("", tagged(call, "KEY:<|\"|>VALUE<|\"|>", ",KEY:VALUE"), "", "")
+        }
         name => panic!("no sample of {name}"),
     };
     [open.into(), first, separator.into(), second, close.into()]
@@ -195,6 +199,7 @@ fn reasoning_is_free_and_read_back() {
         let (open, close) = match format {
             ToolFormat::Mistral | ToolFormat::MistralNemo => ("[THINK]", "[/THINK]"),
             ToolFormat::Harmony => ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant"),
+            ToolFormat::Gemma => ("<|channel>thought\n", "\n<channel|>"),
             _ => ("<think>\n", "\n</think>\n\n"),
         };
         let calls = sample(format).concat();

@@ -89,6 +89,7 @@ TEMPLATES = [
     ("GLM-4.6", "glm", None, None),
     ("GLM-4.7-Flash", "glm", None, "glm_4_7"),
     ("MiniMax-M2", "minimax", "[e~[", None),
+    ("google-gemma-4-31B-it", "gemma", "<|tool_response>", "gemma_4"),
 ]
 # These templates render one call a turn.
 SINGLE = {"llama3", "harmony"}

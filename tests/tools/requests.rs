@@ -28,6 +28,7 @@ fn reads_tools_in_every_envelope() {
         {"config":{"tools":[{"function_declarations":[{"name":"f","parameters":S}]}]}} => f
         {"functions":[{"name":"f","parameters":S}]} => f
         [{"type":"namespace","name":"n","tools":[{"type":"function","name":"f","parameters":S}]}] => n.f
+        [{"name":"g","outputSchema":S},{"name":"f","inputSchema":S}] => f
         {"name":"f","parameters":S} => f"#;
     for (text, name) in rows(table) {
         for compile in [Compiler::tools, Compiler::request] {
@@ -107,6 +108,14 @@ fn a_request_sets_the_choice_and_the_answer() {
 }
 
 #[test]
+fn a_request_with_no_tools_leaves_all_text_free() {
+    for format in [ToolFormat::Json, ToolFormat::Hermes] {
+        let grammar = SMALL.request(r#"{"model":"m"}"#, &options(format)).unwrap();
+        assert_eq!(read(&grammar, "{} [TOOL").unwrap().text, "{} [TOOL");
+    }
+}
+
+#[test]
 fn reasoning_comes_before_any_kind_of_answer() {
     let table = r#"
         {"response_format":{"type":"json_schema","json_schema":{"schema":S}}} => {"a":1}
@@ -158,6 +167,10 @@ fn a_custom_tool_takes_a_text_of_its_grammar() {
                     ),
                 ),
                 (
+                    ToolFormat::Gemma,
+                    format!(r#"<|tool_call>call:f{{input:<|"|>{input}<|"|>}}<tool_call|>"#),
+                ),
+                (
                     ToolFormat::Glm,
                     format!(
                         "<tool_call>f<arg_key>input</arg_key><arg_value>{input}</arg_value></tool_call>"
@@ -181,7 +194,7 @@ fn errors_name_the_tool_and_the_place() {
         [{"name":"f"},{"function":{"name":"f"}}] => tool "f": two tools have this name at #/1
         [{"name":"a\"b"}] => holds a quote / #/0
         [{"type":"web_search"}] => "web_search" has no schema / #/0
-        [1] => a tool is a JSON object at #/0
+        [1] => a tool is a JSON object, and this is 1 at #/0
         [{"type":"custom","name":"f","format":{"syntax":"lark","definition":"start: x"}}] => tool "f" / column 8 of the string at #/0/format/definition
         [{"type":"custom","name":"f","format":{"syntax":"regex","definition":"[a&&b]"}}] => tool "f" / no text
         {"tools":[{"name":"f"}],"tool_choice":{"type":"tool","name":"g"}} => names "g", which is no tool at #/tool_choice
@@ -191,6 +204,11 @@ fn errors_name_the_tool_and_the_place() {
         {"tools":[{"name":"f"}],"structured_outputs":{"choice":[]}} => no text / #/structured_outputs/choice
         {"guided_regex":"a","response_format":{"type":"json_object"}} => more than one output format
         {"response_format":"json"} => must be an object at #/response_format
+        {"city":"Oslo"} => no request, tool or schema
+        "{\"tools\":[]}" => the request is wrapped in a JSON string
+        {"tools":"[]"} => wrapped in a JSON string at #/tools
+        [{"name":"f","params":S}] => tool "f" / take no arguments at #/0/params
+        [{"function":{"name":"f"},"parameters":S}] => take no arguments at #/0/parameters
         7 => a request is a JSON object"#;
     for (text, expected) in rows(table) {
         let error = SMALL.request(&text, &ToolOptions::default()).unwrap_err().to_string();

@@ -112,10 +112,10 @@ fn errors_name_the_place() {
     use ErrorKind::{Invalid, Reference, Syntax, Unsatisfiable, Unsupported};
     for (format, kind, pointer, cause) in [
         (
-            r#"{"type":"json_schema","json_schema":{},"style":"gemma"}"#,
+            r#"{"type":"json_schema","json_schema":{},"style":"cohere_xml"}"#,
             Unsupported,
             "/style",
-            "\"gemma\"",
+            "\"cohere_xml\"",
         ),
         (
             r#"{"type":"json_schema","json_schema":{"minimum":"x"}}"#,

@@ -13,7 +13,7 @@ const MARKERS: &str = "<tool_call> </tool_call> <think> </think> <|python_tag|> 
     <|constrain|> <|call|> <|return|> <|tool_calls_section_begin|> <|tool_call_begin|> \
     <|tool_call_argument_begin|> <|tool_call_end|> <|tool_calls_section_end|> <arg_key> \
     </arg_key> <arg_value> </arg_value> <minimax:tool_call> </minimax:tool_call> <|open|> \
-    <|close|> <|sep|> <stop>";
+    <|close|> <|sep|> <|tool_call> <tool_call|> <|channel> <channel|> <|\"|> <stop>";
 
 /// Tokens that run across the borders between text, tags and values. `|` parts them.
 const FRAGMENTS: &str = ".<|x<tool|_call>|_call>\n{|call>{\"|<tool_call>{|>\n|>\n\n|>\n\nab|>\n1|>ab|>1|\
@@ -24,6 +24,9 @@ const FRAGMENTS: &str = ".<|x<tool|_call>|_call>\n{|call>{\"|<tool_call>{|>\n|>\
     null</|null\n|ull|rue|e\n|e</|get|get_|_weather|weather\"|er>|er>\n<|function|</function>|\
     \" string=\"|true\">|false\">|false\">1|arg_value>|value>a|value><|é|日本| \n|  |ab|abc|\\n|\
     think>|think>\n\n{|k>\n\n|\"</parameter>|\"</arg_value>|</invoke>|functions.|:0|assistant";
+
+const NESTED_FRAGMENTS: &str = r#"<| a<| "| |> |>a |>, |>} |>,x: :< :[ :{ :1, :N x: a: ,x {x {} [] },
+    1, 1} ]} ],a a<|"|> :<|"|>a "|>,<|"|>a"#;
 
 fn with_markers(mut tokens: Vec<Vec<u8>>) -> Compiler {
     let ids = tokens.len() as u32..;
@@ -36,7 +39,8 @@ fn with_markers(mut tokens: Vec<Vec<u8>>) -> Compiler {
 
 /// Token `b` is the byte `b`. Then come the fragments and the markers.
 pub static SMALL: LazyLock<Compiler> = LazyLock::new(|| {
-    let fragments = FRAGMENTS.split('|').map(|text| text.as_bytes().to_vec());
+    let fragments = FRAGMENTS.split('|').chain(NESTED_FRAGMENTS.split_whitespace());
+    let fragments = fragments.map(|text| text.as_bytes().to_vec());
     with_markers((0..=255).map(|byte| vec![byte]).chain(fragments).collect())
 });
 

@@ -1,4 +1,4 @@
-//! Arguments in the XML-like styles.
+//! Arguments in the styles other than JSON.
 
 use maskwright::{CompileError, ErrorKind, Grammar, JsonOptions};
 use serde_json::Value;
@@ -87,6 +87,28 @@ fn a_head_says_which_type_follows() {
     assert_eq!(arguments(&grammar, &member), Some(json(r#"{"x":1}"#)));
     assert_refused_at(&grammar, &format!("f{start}nu^ll"));
     assert_refused_at(&grammar, &format!("f{start}number\"<|sep|>^a"));
+}
+
+#[test]
+fn gemma_has_bare_keys_and_raw_strings_at_every_depth() {
+    let schema =
+        r#"{"properties":{"z":{},"a":{"properties":{"b:c":{},"b":{}}}},"required":["z","a"]}"#;
+    let grammar = compile("gemma", schema).unwrap();
+    // `'` stands for the quote marker.
+    let table = r#"
+        {a:{},z:'{"x:\<|"|,None'} => {"a":{},"z":"{\"x:\\<|\"|,None"}
+        {a:{b:''},z:[None,null,true,-1.5,[],{k [é]:{None:['']}}]} => {"a":{"b":""},"z":[null,null,true,-1.5,[],{"k [é]":{"None":[""]}}]}"#;
+    let quoted = |text: &str| text.replace('\'', r#"<|"|>"#);
+    for (text, expected) in table.trim().lines().filter_map(|row| row.trim().split_once(" => ")) {
+        assert_eq!(arguments(&grammar, &quoted(text)), Some(json(expected)), "{text}");
+    }
+    for text in
+        ["{^\"a", "{^'a", "{z:^\"", "{z:^ 1", "{z:^True", "{z:1^}", "{z:1,^z", "{z:{^:", "{a:{b:^c"]
+    {
+        assert_refused_at(&grammar, &format!("f{}", quoted(text)));
+    }
+    let unwritable = r#"{"properties":{"a":{"const":{"b:c":1}}},"required":["a"]}"#;
+    assert_eq!(compile("gemma", unwritable).unwrap_err().kind(), ErrorKind::Unsatisfiable);
 }
 
 #[test]

@@ -68,9 +68,9 @@ fn presets_compile_and_take_the_rendered_calls() {
     let options = JsonOptions::default();
     for case in each(&CASES["tags"]) {
         let Err(error) = REAL.structural_tag(text(case, "tag"), &options) else { continue };
-        // These write nested values in a syntax of their own.
+        // These write nested values in tags too.
         let model = text(case, "model");
-        assert!(["gemma_4", "cohere", "minimax_m3"].contains(&model), "{model}: {error}");
+        assert!(["cohere", "minimax_m3"].contains(&model), "{model}: {error}");
         assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("style"));
     }
     for turn in each(&CASES["turns"]).filter(|turn| turn["tag"].is_string()) {

@@ -14,7 +14,7 @@ use crate::formats::sample;
 use crate::support::{REAL, SMALL, TOOLS, allowed, checked_mask, json, options, spelled, tokenize};
 use crate::tagged::tag;
 
-const SCHEMAS: [&str; 9] = [
+const SCHEMAS: [&str; 12] = [
     r#"{"properties":{"city":{"type":"string"},"x":{"type":["string","null","integer"]}},"required":["city"]}"#,
     r#"{"properties":{"x":{},"a":{"type":"boolean"}},"required":["x"]}"#,
     r#"{"properties":{"x":{"type":"string","minLength":2,"maxLength":3},"a":{"type":"string","pattern":"^[ab\n<]{1,3}$"}},"required":["x","a"]}"#,
@@ -24,6 +24,9 @@ const SCHEMAS: [&str; 9] = [
     r#"{"properties":{"x":{"type":["null","string"]},"a":{"const":1}},"required":["x"],"if":{"properties":{"x":{"type":"null"}}},"then":{"required":["a"]},"else":{"not":{"required":["a"]}}}"#,
     r#"{"properties":{"x":{"type":["array","object","string"],"items":{"type":"string"},"uniqueItems":true}},"required":["x"]}"#,
     r##"{"properties":{"x":{"$ref":"#"},"a":{"type":"string","maxLength":1}},"type":"object"}"##,
+    r#"{"properties":{"x":{"type":"array","items":{"type":"string","pattern":"^[a<\n]{0,2}$"},"uniqueItems":true,"minItems":4}},"required":["x"]}"#,
+    r#"{"properties":{"x":{"type":"array","items":{"type":["null","number","string","object"],"maxLength":2},"uniqueItems":true,"minItems":3}},"required":["x"]}"#,
+    r#"{"properties":{"x":{"type":"object","properties":{"a:":{},"a":{"const":{"x":[]}}},"propertyNames":{"pattern":"^[ax:]{0,2}$"},"minProperties":3}},"required":["x"]}"#,
 ];
 
 /// Draws tokens under the masks, leaning to those that spell the tags and close something.
@@ -46,6 +49,7 @@ pub fn walk(grammar: &Grammar, random: &mut Rng, tags: &str, is_checked: bool) -
             }
             (_, _, 0) => true,
             (Some(bytes), _, 1..4) => bytes.len() > 1,
+            (Some([b':']), _, 6..) if tags.windows(3).any(|part| part == b"|\"|") => true,
             (Some(bytes), _, 4..6) => b"ax1[{n\n".contains(&bytes[0]),
             (bytes, ..) => bytes.is_none_or(|bytes| b"<\"]}!".contains(&bytes[0])),
         };
@@ -80,11 +84,12 @@ fn every_style_gives_valid_arguments() {
         ("deepseek_xml", "</｜DSML｜parameter>"),
         ("deepseek_v4_1_xml", "</｜DSML｜ parameter>"),
         ("kimi_k3_xml", "<|close|>argument<|sep|>"),
+        ("gemma", r#"<|"|>"#),
     ] {
         for schema in SCHEMAS {
             let grammar =
                 SMALL.structural_tag(&tag(style, schema), &JsonOptions::default()).unwrap();
-            for _ in 0..rounds() * if style == "qwen_xml" { 20 } else { 3 } {
+            for _ in 0..rounds() * if ["qwen_xml", "gemma"].contains(&style) { 20 } else { 3 } {
                 walks += 1;
                 if let Some(matcher) = walk(&grammar, &mut random, close, true) {
                     assert_valid(schema, &matcher.output().unwrap().calls[0].arguments, &matcher);
@@ -136,10 +141,11 @@ fn corpus_schemas_give_valid_arguments_in_tags() {
     let folder = PathBuf::from(std::env::var_os("MASKWRIGHT_DATA").expect("MASKWRIGHT_DATA"));
     let file = MultiGzDecoder::new(File::open(folder.join("maskbench.jsonl.gz")).unwrap());
     let (mut random, mut finished) = (Rng::with_seed(3), 0);
-    for line in BufReader::new(file).lines().step_by(20 / rounds().min(20) as usize) {
+    let styles = [("qwen_xml", "</parameter>"), ("gemma", r#"<|"|>"#)];
+    let lines = BufReader::new(file).lines().step_by(20 / rounds().min(20) as usize);
+    for (line, (style, close)) in lines.zip(styles.into_iter().cycle()) {
         let schema = json(&line.unwrap())["schema"].to_string();
-        let compile = |style| SMALL.structural_tag(&tag(style, &schema), &JsonOptions::default());
-        let grammar = match compile("qwen_xml") {
+        let grammar = match SMALL.structural_tag(&tag(style, &schema), &JsonOptions::default()) {
             Ok(grammar) => grammar,
             Err(error) => {
                 let tool = format!(r#"{{"name":"f","parameters":{schema}}}"#);
@@ -149,7 +155,7 @@ fn corpus_schemas_give_valid_arguments_in_tags() {
             }
         };
         let is_checked = random.u8(..8) == 0;
-        if let Some(matcher) = walk(&grammar, &mut random, "</parameter>", is_checked)
+        if let Some(matcher) = walk(&grammar, &mut random, close, is_checked)
             && jsonschema::validator_for(&json(&schema)).is_ok()
         {
             assert_valid(&schema, &matcher.output().unwrap().calls[0].arguments, &matcher);
@@ -161,7 +167,7 @@ fn corpus_schemas_give_valid_arguments_in_tags() {
 
 #[test]
 fn masks_are_exact_on_a_real_vocabulary() {
-    for format in [ToolFormat::Hermes, ToolFormat::Qwen3Coder] {
+    for format in [ToolFormat::Hermes, ToolFormat::Qwen3Coder, ToolFormat::Gemma] {
         let mut matcher = REAL.tools(TOOLS, &options(format)).unwrap().matcher();
         for token in tokenize(REAL.vocabulary(), &format!("So.{}", sample(format)[1])) {
             checked_mask(&mut matcher);

@@ -2,12 +2,13 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use maskwright::{
-    Grammar, JsonOptions, KeyOrder, MatchError, Matcher, MatcherOptions, Profile, Reasoning,
-    ToolFormat, ToolOptions,
+    CompileError, Grammar, JsonOptions, KeyOrder, MatchError, Matcher, MatcherOptions, Profile,
+    Reasoning, ToolFormat, ToolOptions,
 };
 
 const EXAMPLES: &str = "\
@@ -159,12 +160,10 @@ pub enum Syntax {
 #[derive(Args)]
 pub struct SchemaOptions {
     /// Refuse a schema that breaks the rules of this provider or protocol
-    #[arg(long, value_parser = PossibleValuesParser::new(Profile::ALL.map(Profile::name))
-        .try_map(|name| name.parse::<Profile>()))]
+    #[arg(long, value_parser = named(Profile::ALL, Profile::name))]
     pub profile: Option<Profile>,
     /// Whether required keys must come in their declared order [default: ordered]
-    #[arg(long, value_name = "ORDER", value_parser = PossibleValuesParser::new(["ordered", "any"])
-        .map(|name| if name == "any" { KeyOrder::Any } else { KeyOrder::Ordered }))]
+    #[arg(long, value_name = "ORDER", value_parser = named(KeyOrder::ALL, KeyOrder::name))]
     pub key_order: Option<KeyOrder>,
     /// The most bytes of white space in one gap
     #[arg(long, value_name = "N", default_value_t = JsonOptions::default().max_whitespace)]
@@ -193,8 +192,7 @@ impl SchemaOptions {
 #[derive(Args)]
 pub struct CallOptions {
     /// How the model writes calls and reasoning [default: json]
-    #[arg(long, value_parser = PossibleValuesParser::new(ToolFormat::ALL.iter().map(|it| it.name()))
-        .try_map(|name| name.parse::<ToolFormat>()))]
+    #[arg(long, value_parser = named(ToolFormat::ALL, ToolFormat::name))]
     pub format: Option<ToolFormat>,
     /// auto, required, none, a tool's name or a provider's JSON, unless FILE says [default: auto]
     #[arg(long, value_name = "CHOICE", value_parser = with_choice)]
@@ -203,8 +201,7 @@ pub struct CallOptions {
     #[arg(long)]
     pub no_parallel: bool,
     /// A free thinking section first: the prompt has opened it, or the model may [default: none]
-    #[arg(long, value_parser = PossibleValuesParser::new(Reasoning::ALL.iter().map(|it| it.name()))
-        .try_map(|name| name.parse::<Reasoning>()))]
+    #[arg(long, value_parser = named(Reasoning::ALL, Reasoning::name))]
     pub reasoning: Option<Reasoning>,
 }
 
@@ -224,7 +221,14 @@ impl CallOptions {
     }
 }
 
-fn with_choice(text: &str) -> Result<ToolOptions, maskwright::CompileError> {
+fn named<T>(all: &[T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + FromStr<Err = CompileError> + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(all.iter().copied().map(name)).try_map(|name| name.parse())
+}
+
+fn with_choice(text: &str) -> Result<ToolOptions, CompileError> {
     let mut options = ToolOptions::default();
     options.set_tool_choice(text).map(|()| options)
 }

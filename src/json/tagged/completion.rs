@@ -49,10 +49,7 @@ impl Tagged<'_> {
                 return true;
             }
             let end = draft.text.iter().try_fold(at, |at, &byte| self.step(store, at, byte, false));
-            end.is_some_and(|end| {
-                matches!(end.phase, Phase::Between { .. })
-                    && self.feed(store, end.json, b"}").is_some()
-            })
+            end.is_some_and(|end| self.can_end(store, end))
         };
         drafts.into_iter().find(is_taken).is_some_and(|draft| self.write(&draft, out))
     }
@@ -172,7 +169,12 @@ impl Tagged<'_> {
         for (index, &byte) in json.iter().enumerate() {
             let next = self.json.step(&mut store.json, at, byte)?;
             match (at.mode, byte) {
-                _ if !Self::is_at_top(store, at) => draft.text.push(byte),
+                (Mode::FirstKey | Mode::Key | Mode::InKey, b'"') if style.is_nested => {}
+                (_, b'"') if style.is_nested && at.mode != next.mode => {
+                    draft.push_markup(style.open, 0);
+                }
+                _ if style.is_nested && at.mode != Mode::InString => draft.text.push(byte),
+                _ if !style.is_nested && !Self::is_at_top(store, at) => draft.text.push(byte),
                 (Mode::FirstKey | Mode::Key, b'"') => draft.push_markup(style.open, 0),
                 (Mode::FirstKey | Mode::Colon, _) | (Mode::InKey, b'"') => {}
                 (Mode::Value, _) => {
@@ -228,6 +230,14 @@ impl Tagged<'_> {
         let tags = (style.open.len() + head + style.close.len() + 2) as u64;
         let readings = at.readings(store).map(|at| self.json.bound(&store.json, at.json, cache));
         let json = readings.max_by_key(|bound| bound.base).unwrap_or(Bound::NONE);
+        if style.is_nested {
+            // At worst every byte is a quote, and one more has been begun.
+            let widen = |bytes: u64| bytes.saturating_mul(style.open.len() as u64);
+            return Bound {
+                base: widen(json.base.saturating_add(1)),
+                per_token: widen(json.per_token),
+            };
+        }
         Bound { base: json.base.saturating_add(tags * (members.max().unwrap_or(0) + 1)), ..json }
     }
 }

@@ -1,4 +1,4 @@
-//! A tool's arguments, as JSON or with each member between tags.
+//! A tool's arguments, as JSON or in a style of tags.
 //!
 //! Tags are translated to the JSON that they stand for, and that is fed to the JSON machine. Where
 //! a value may be a raw string or JSON, both readings run side by side, and JSON wins.
@@ -28,7 +28,7 @@ pub(crate) struct Arguments {
     tags: Option<Tags>,
 }
 
-/// The schema must have been compiled so that keys match [`style::KEYS`] and strings `strings`.
+/// The schema must have been compiled so that keys match the style's and strings `strings`.
 pub(crate) struct Tags {
     pub style: &'static Style,
     /// The texts without the style's fence.
@@ -69,6 +69,7 @@ enum Phase {
     Start {
         head: u8,
     },
+    /// In a JSON value or, in a nested style, outside keys and strings.
     Json,
     /// In one of Python's words, which the JSON machine has been given whole.
     Python {
@@ -242,10 +243,9 @@ impl Machine for Arguments {
 
     #[inline]
     fn can_end(&self, store: &mut Store, at: Cursor) -> bool {
-        match at.phase {
-            Phase::Plain => self.json.can_end(&mut store.json, at.json),
-            Phase::Between { .. } => self.json.step(&mut store.json, at.json, b'}').is_some(),
-            _ => false,
+        match self.tagged() {
+            None => self.json.can_end(&mut store.json, at.json),
+            Some(tagged) => tagged.can_end(store, at),
         }
     }
 
@@ -285,11 +285,15 @@ impl Machine for Arguments {
     }
 
     fn exception_bytes(&self, store: &mut Store, at: Cursor) -> Option<ByteSet> {
-        let has_keys = |at: &Cursor| matches!(at.phase, Phase::Plain | Phase::Key | Phase::Json);
-        let at = at.readings(store).find(has_keys)?;
+        let may_repeat = |at: &Cursor| match at.phase {
+            Phase::Raw(_) => self.tags.as_ref().is_some_and(|tags| tags.style.is_nested),
+            phase => matches!(phase, Phase::Plain | Phase::Key | Phase::Json),
+        };
+        let at = at.readings(store).find(may_repeat)?;
         let bytes = self.json.exception_bytes(&mut store.json, at.json)?;
         Some(match self.tagged() {
             Some(tagged) if at.phase == Phase::Key => tagged.key_bytes(bytes),
+            Some(_) if at.phase != Phase::Json => parts::unescaped(bytes),
             _ => bytes,
         })
     }

@@ -42,7 +42,7 @@ pub(super) fn raw(lexeme: Lexeme<'_>) -> Option<Lexeme<'_>> {
 }
 
 /// The raw bytes that stand for these first bytes of a JSON string's rest.
-fn unescaped(bytes: ByteSet) -> ByteSet {
+pub(super) fn unescaped(bytes: ByteSet) -> ByteSet {
     if bytes.contains(b'\\') { bytes | QUOTE | (0..0x20).collect() } else { bytes & !QUOTE }
 }
 
@@ -65,8 +65,8 @@ impl<'a> Tagged<'a> {
                 let heads = style.heads.iter().enumerate().filter(|head| live >> head.0 & 1 == 1);
                 heads.map(|(_, head)| head.text.as_bytes()[read as usize]).collect()
             }
-            Phase::Start { .. } => json() | ByteSet::of(b"TFN"),
-            Phase::Json => json() | ends,
+            Phase::Json if !style.is_nested => json() | ends,
+            Phase::Start { .. } | Phase::Json => json() | ends | ByteSet::of(b"TFN"),
             Phase::Python { word, read } => byte_of(PYTHON[word as usize].0, read),
             Phase::Raw(_) => unescaped(json()) | ends,
             Phase::RawEnd(_) | Phase::UnknownClose => ends,
@@ -100,6 +100,10 @@ impl<'a> Tagged<'a> {
                 })
             })),
             Phase::Pad { head } => self.pad_parts(store, at, head, out),
+            Phase::Json if self.style.is_nested => {
+                out.extend(of_json(self.json, store, at));
+                out.push(Part::Bytes { bytes: ByteSet::of(b"<N"), from: at });
+            }
             Phase::Start { .. } | Phase::Json => self.json_parts(store, at, out),
             Phase::Raw(last) => {
                 self.raw_parts(store, at, out);
@@ -108,7 +112,7 @@ impl<'a> Tagged<'a> {
             Phase::Several { .. }
                 if matches!(
                     at.reading(store, 0).phase,
-                    Phase::Raw(_) | Phase::Close { is_raw: true, .. }
+                    Phase::Key | Phase::Raw(_) | Phase::Close { is_raw: true, .. }
                 ) =>
             {
                 for index in (0..at.count()).rev() {
@@ -164,14 +168,18 @@ impl<'a> Tagged<'a> {
                 Part::Bytes { bytes, from } => {
                     out.push(Part::Bytes { bytes: unescaped(bytes), from })
                 }
-                Part::Lexeme { lexeme: Lexeme::Text(text, state), exit, .. } => {
+                Part::Lexeme { lexeme: Lexeme::Text(text, state), exit, exceptions, .. } => {
                     let state = TextState { min: state.min.max(1), ..state };
                     if text.dfa.can_finish(state.state, state.min, state.max) {
                         out.push(Part::Lexeme {
                             lexeme: Lexeme::Text(Text { spelling: Spelling::Raw, ..text }, state),
                             follow: self.style.value_ends(),
                             exit: exit.with(Phase::RawEnd(Last::Unknown)),
-                            exceptions: Exceptions::None,
+                            // A token that closes the string is checked in any case.
+                            exceptions: match exceptions {
+                                Exceptions::Closing(_) => Exceptions::None,
+                                other => other,
+                            },
                         });
                     }
                 }

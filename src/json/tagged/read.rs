@@ -7,6 +7,9 @@ use crate::automaton::spelling::push_plain_str;
 impl Tagged<'_> {
     /// `text` must be a whole text of the machine.
     pub(super) fn to_json(self, text: &str) -> String {
+        if self.style.is_nested {
+            return self.nested_to_json(text);
+        }
         let store = &mut Store::default();
         let (mut at, mut json) = (self.start(store), vec![b'{']);
         // Where the key or the value began.
@@ -37,6 +40,26 @@ impl Tagged<'_> {
             at = next;
         }
         json.push(b'}');
+        String::from_utf8_lossy(&json).into_owned()
+    }
+
+    /// Quotes take turns to open and close, and a key holds no brace, comma or colon.
+    fn nested_to_json(self, text: &str) -> String {
+        let mut json = Vec::new();
+        for (index, piece) in text.split(self.style.open).enumerate() {
+            if index % 2 == 1 {
+                self.push_value(&mut json, piece, true);
+                continue;
+            }
+            for mut member in piece.split_inclusive(['{', ',']) {
+                if let Some((key, value)) = member.split_once(':') {
+                    self.push_value(&mut json, key, true);
+                    json.push(b':');
+                    member = value;
+                }
+                json.extend(member.replace(PYTHON[2].0, PYTHON[2].1).bytes());
+            }
+        }
         String::from_utf8_lossy(&json).into_owned()
     }
 

@@ -19,8 +19,19 @@ pub(super) type Readings = SmallVec<[Cursor; 3]>;
 impl Tagged<'_> {
     pub(super) fn start(self, store: &mut Store) -> Cursor {
         let root = self.json.start(&mut store.json);
+        if self.style.is_nested {
+            return Cursor { json: root, phase: Phase::Json };
+        }
         let json = self.feed(store, root, b"{").expect("the schema was compiled as an object");
         Cursor { json, phase: Phase::Between { gap: self.json.max_whitespace } }
+    }
+
+    #[inline]
+    pub(super) fn can_end(self, store: &mut Store, at: Cursor) -> bool {
+        match at.phase {
+            Phase::Between { .. } => self.feed(store, at.json, b"}").is_some(),
+            phase => phase == Phase::Json && at.json.mode == Mode::Done,
+        }
     }
 
     #[inline]
@@ -92,12 +103,14 @@ impl Tagged<'_> {
                 out.extend(self.feed(store, at.json, opener).map(to(Phase::Open { read: 1 })));
             }
             Phase::Open { read } if style.open.as_bytes()[read as usize] == byte => {
-                let is_last = read as usize + 1 == style.open.len();
-                out.push(at.with(if is_last {
-                    Phase::Key
-                } else {
-                    Phase::Open { read: read + 1 }
+                out.push(at.with(match read as usize + 1 == style.open.len() {
+                    true if style.is_nested => Phase::Raw(Last::Other),
+                    true => Phase::Key,
+                    false => Phase::Open { read: read + 1 },
                 }));
+            }
+            Phase::Key if byte == style.key_end() && style.is_nested => {
+                out.extend(self.feed(store, at.json, b"\":").map(to(Phase::Json)));
             }
             Phase::Key if byte == style.key_end() => {
                 if let Some(json) = self.feed(store, at.json, b"\":") {
@@ -135,6 +148,7 @@ impl Tagged<'_> {
                     Phase::Python { word, read: read + 1 }
                 }));
             }
+            Phase::Json if style.is_nested => self.advance_nested(store, at, byte, is_markup, out),
             Phase::Json => self.advance_json(store, at.json, byte, is_markup, out),
             Phase::Raw(last) => {
                 self.end_raw(store, at, last, byte, out);
@@ -150,6 +164,7 @@ impl Tagged<'_> {
             Phase::RawEnd(last) => self.end_raw(store, at, last, byte, out),
             Phase::Close { read, is_raw } if style.close.as_bytes()[read as usize] == byte => {
                 out.push(at.with(match read as usize + 1 == style.close.len() {
+                    true if style.is_nested => Phase::Json,
                     true => Phase::Between { gap: self.json.max_whitespace },
                     false => Phase::Close { read: read + 1, is_raw },
                 }));
@@ -237,6 +252,31 @@ impl Tagged<'_> {
                 self.feed(store, at, &[byte]).map(|json| Cursor { json, phase: Phase::Json }),
             );
         }
+    }
+
+    /// Outside the keys and strings of a nested style.
+    fn advance_nested(
+        self,
+        store: &mut Store,
+        at: Cursor,
+        byte: u8,
+        is_markup: bool,
+        out: &mut Readings,
+    ) {
+        let (bytes, phase) = match (byte, at.json.mode) {
+            (b'<', Mode::Value | Mode::FirstItem) => (&b"\""[..], Phase::Open { read: 1 }),
+            _ if is_markup || byte == b'"' => return,
+            // The template prints null as Python does.
+            (b'N', _) => (PYTHON[2].1.as_bytes(), Phase::Python { word: 2, read: 1 }),
+            _ => (&[byte][..], Phase::Json),
+        };
+        let Some(json) = self.feed(store, at.json, bytes) else { return };
+        // No byte opens a key, so it is open as soon as it may come.
+        if matches!(json.mode, Mode::FirstKey | Mode::Key) {
+            let key = self.feed(store, json, b"\"");
+            out.extend(key.map(|json| Cursor { json, phase: Phase::Key }));
+        }
+        out.extend((json.mode != Mode::Key).then_some(Cursor { json, phase }));
     }
 
     #[inline]

@@ -1,8 +1,9 @@
-//! The XML-like ways to write an object's members.
+//! The ways other than JSON to write an object's members.
 
 use crate::byte_set::ByteSet;
 
-/// A member is written `open`, its key, one of `heads`, its value, `close`.
+/// A member is written `open`, its key, one of `heads`, its value, `close`, unless the style
+/// is nested.
 pub(crate) struct Style {
     pub name: &'static str,
     pub open: &'static str,
@@ -13,6 +14,11 @@ pub(crate) struct Style {
     pub is_padded: bool,
     /// Values may be written as Python prints them: `True`, `False` and `None`.
     pub is_python: bool,
+    /// Every depth has JSON's brackets and commas, with no white space. A key is bare and ends in
+    /// the one head, and a string stands raw between `open` and `close`.
+    pub is_nested: bool,
+    /// A pattern of the keys that can be written.
+    pub keys: &'static str,
 }
 
 pub(crate) struct Head {
@@ -23,8 +29,7 @@ pub(crate) struct Head {
     pub json: ByteSet,
 }
 
-/// The keys that every style can write.
-pub(crate) const KEYS: &str = r#"^[^"\\<>\x00-\x1f]*$"#;
+const TAG_KEYS: &str = r#"^[^"\\<>\x00-\x1f]*$"#;
 
 const NOT_A_STRING: &[u8] = b"{[tfn-0123456789";
 
@@ -40,15 +45,16 @@ const fn json(text: &'static str, first_bytes: &[u8]) -> Head {
     Head { text, is_raw: false, json: ByteSet::of(first_bytes) }
 }
 
-pub(crate) const ALL: [&Style; 6] = [&QWEN, &GLM, &DEEPSEEK, &DEEPSEEK_V4_1, &MINIMAX, &KIMI_K3];
+pub(crate) const ALL: [&Style; 7] =
+    [&QWEN, &GLM, &DEEPSEEK, &DEEPSEEK_V4_1, &MINIMAX, &KIMI_K3, &GEMMA];
 
 pub(crate) const QWEN: Style = Style {
     name: "qwen_xml",
     open: "<parameter=",
     heads: &[either(">")],
-    close: "</parameter>",
     is_padded: true,
     is_python: true,
+    ..MINIMAX
 };
 
 pub(crate) const MINIMAX: Style = Style {
@@ -58,6 +64,8 @@ pub(crate) const MINIMAX: Style = Style {
     close: "</parameter>",
     is_padded: false,
     is_python: false,
+    is_nested: false,
+    keys: TAG_KEYS,
 };
 
 pub(crate) const GLM: Style = Style {
@@ -95,6 +103,16 @@ const KIMI_K3: Style = Style {
         json(r#"" type="array"<|sep|>"#, b"["),
     ],
     close: "<|close|>argument<|sep|>",
+    ..MINIMAX
+};
+
+pub(crate) const GEMMA: Style = Style {
+    name: "gemma",
+    open: r#"<|"|>"#,
+    heads: &[raw(":")],
+    close: r#"<|"|>"#,
+    is_nested: true,
+    keys: r#"^(?! )[^"\\<>:,{}\x00-\x1f]*[^"\\<>:,{}\x00-\x20]$"#,
     ..MINIMAX
 };
 

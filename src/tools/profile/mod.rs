@@ -6,17 +6,17 @@ mod rules;
 mod tests;
 
 use std::fmt;
-use std::str::FromStr;
 
 use hashbrown::HashSet;
 
 use self::nesting::Nesting;
 use self::rules::{Form, Quantity, Rule, Verdict};
 use super::findings::Findings;
-use super::keywords::{has_type, held_by, members, subschemas};
 use crate::document::{Kind, Value};
 use crate::error::{CompileError, Diagnostic, ErrorKind};
+use crate::names::names;
 use crate::number::Decimal;
+use crate::schema::catalog::{has_type, held_by, members, subschemas};
 
 /// A set of rules that a schema must keep, beyond those of JSON Schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,32 +31,8 @@ pub enum Profile {
     Mcp,
 }
 
-impl Profile {
-    /// Every profile.
-    pub const ALL: [Self; 4] = [Self::Subset, Self::OpenAi, Self::Anthropic, Self::Mcp];
-
-    /// The name that [`FromStr`] reads.
-    pub fn name(self) -> &'static str {
-        ["subset", "openai", "anthropic", "mcp"][self as usize]
-    }
-}
-
-impl fmt::Display for Profile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl FromStr for Profile {
-    type Err = CompileError;
-
-    fn from_str(name: &str) -> Result<Self, CompileError> {
-        Self::ALL.into_iter().find(|profile| profile.name() == name).ok_or_else(|| {
-            CompileError::new(ErrorKind::Invalid, format!("there is no profile {name:?}"))
-                .with_remedy(&format!("use one of {}", Self::ALL.map(Self::name).join(", ")))
-        })
-    }
-}
+names!(Profile, "profile":
+    Subset = "subset", OpenAi = "openai", Anthropic = "anthropic", Mcp = "mcp");
 
 /// Gives the profile's warnings, or fails with every violation.
 pub(crate) fn check(root: Value<'_>, profile: Profile) -> Result<Vec<Diagnostic>, CompileError> {

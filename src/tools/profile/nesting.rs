@@ -3,7 +3,8 @@
 use hashbrown::{HashMap, HashSet};
 
 use crate::document::Value;
-use crate::tools::keywords::{Role, has_type, held_by, members, role};
+use crate::schema::Resolver;
+use crate::schema::catalog::{Role, has_type, held_by, members, role};
 
 #[derive(Default)]
 pub(super) struct Nesting<'d> {
@@ -16,7 +17,7 @@ pub(super) struct Nesting<'d> {
 impl<'d> Nesting<'d> {
     /// `schemas` starts with the root.
     pub fn of(schemas: &[Value<'d>]) -> Self {
-        let mut graph = Graph::new(schemas);
+        let mut graph = Graph { references: Resolver::new(schemas[0], &[]), seen: HashSet::new() };
         let mut nesting = Self::default();
         let mut levels_above = HashMap::new();
         for &start in schemas {
@@ -39,20 +40,11 @@ impl<'d> Nesting<'d> {
 }
 
 struct Graph<'d> {
-    root: Value<'d>,
-    anchors: HashMap<&'d str, Value<'d>>,
-    /// The children of each value that a pointer has passed through.
-    children: HashMap<Value<'d>, HashMap<String, Value<'d>>>,
+    references: Resolver<'d>,
     seen: HashSet<Value<'d>>,
 }
 
 impl<'d> Graph<'d> {
-    fn new(schemas: &[Value<'d>]) -> Self {
-        let anchor = |&schema: &Value<'d>| Some((schema.get("$anchor")?.as_str()?, schema));
-        let anchors = schemas.iter().filter_map(anchor).collect();
-        Self { root: schemas[0], anchors, children: HashMap::new(), seen: HashSet::new() }
-    }
-
     /// The schemas first reached from `start`, each after its parts.
     fn finish_order(&mut self, start: Value<'d>, loops: &mut Vec<Value<'d>>) -> Vec<Value<'d>> {
         let mut order = Vec::new();
@@ -84,40 +76,13 @@ impl<'d> Graph<'d> {
         let mut parts = Vec::new();
         for keyword in members(schema) {
             if keyword.key() == "$ref" {
-                parts.extend(self.target(keyword).map(|target| (keyword, target)));
+                // One that leads nowhere is left for the compile to report.
+                let target = keyword.as_str().and_then(|text| self.references.target(text));
+                parts.extend(target.map(|target| (keyword, target)));
             } else if role(keyword.key()) != Some(Role::Defines) {
                 parts.extend(held_by(keyword).map(|part| (keyword, part)));
             }
         }
         parts
     }
-
-    /// A reference that leads nowhere is left for the compile to report.
-    fn target(&mut self, reference: Value<'d>) -> Option<Value<'d>> {
-        let fragment = percent_decode(reference.as_str()?.strip_prefix('#')?)?;
-        if !fragment.is_empty() && !fragment.starts_with('/') {
-            return self.anchors.get(fragment.as_str()).copied();
-        }
-        fragment.split('/').skip(1).try_fold(self.root, |parent, step| {
-            let named = |(index, child): (usize, Value<'d>)| match parent.is_array() {
-                true => (index.to_string(), child),
-                false => (child.key().to_owned(), child),
-            };
-            let children = self.children.entry(parent);
-            let children =
-                children.or_insert_with(|| parent.children().enumerate().map(named).collect());
-            children.get(&step.replace("~1", "/").replace("~0", "~")).copied()
-        })
-    }
-}
-
-fn percent_decode(text: &str) -> Option<String> {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next()?.as_bytes().to_vec();
-    for piece in pieces {
-        let (hex, rest) = piece.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(hex, 16).ok()?);
-        bytes.extend(rest.bytes());
-    }
-    String::from_utf8(bytes).ok()
 }

@@ -2,7 +2,7 @@
 
 use Verdict::{Maybe, No, Yes};
 
-use crate::tools::keywords::{Role, role};
+use crate::schema::catalog::{Role, role};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verdict {

@@ -17,7 +17,7 @@ fn verdicts(schema: &Json) -> String {
         Ok(_) => 'w',
         Err(_) => 'n',
     };
-    Profile::ALL.map(letter).iter().collect()
+    Profile::ALL.iter().copied().map(letter).collect()
 }
 
 fn object(property: Json) -> Json {

@@ -113,8 +113,14 @@ impl<'a> Pen<'a> {
             return Ok(true);
         }
         let is_after_word = self.text.last().is_some_and(u8::is_ascii_alphanumeric);
-        if in_string.is_none() && is_after_word && self.random.bool() && self.write_end_tag()? {
-            return Ok(true);
+        if in_string.is_none()
+            && is_after_word
+            && let Some(tag) = self.end_tag()?
+        {
+            let word = format!(" {}", Phrases::word(&mut random));
+            if self.write_first([if random.bool() { tag.to_owned() } else { word }])? {
+                return Ok(true);
+            }
         }
         let is_stuck = match in_string {
             Some(length) => length > LONG_STRING && !bytes.contains(&b'"'),
@@ -138,16 +144,15 @@ impl<'a> Pen<'a> {
     }
 
     /// Any tag passes as free text, so the right one is that after which no more text does.
-    fn write_end_tag(&mut self) -> Result<bool, MatchError> {
-        for tag in &self.phrases.end_tags {
-            let probe = format!("{tag}\x01");
-            let tokens: Vec<_> =
-                probe.bytes().map_while(|byte| self.singles[byte as usize]).collect();
+    fn end_tag(&mut self) -> Result<Option<&'static str>, MatchError> {
+        for &tag in &self.phrases.end_tags {
+            let probe = tag.bytes().chain([1]);
+            let tokens: Vec<_> = probe.map_while(|byte| self.singles[byte as usize]).collect();
             if self.matcher.validate(&tokens)? == tag.len() {
-                return self.write_first([(*tag).to_owned()]);
+                return Ok(Some(tag));
             }
         }
-        Ok(false)
+        Ok(None)
     }
 
     fn write_first(
@@ -213,42 +218,22 @@ impl<'a> Pen<'a> {
             (None, b' ' | b'\t' | b'\n') if last.is_ascii_whitespace() => 0.01,
             (None, b'}' | b']') if b"{[".contains(&last) => urge * 0.2,
             (None, b'}' | b']' | b')' | b';') => urge * 8.0,
-            (None, b',') => {
-                if self.text.len() < LONG_JSON / 4 {
-                    24.0
-                } else {
-                    10.0
-                }
-            }
+            (None, b',') if self.text.len() < LONG_JSON / 4 => 24.0,
+            (None, b',') => 10.0,
             (None, b'"') => 8.0,
             (None, b'{' | b'[' | b'(') => 4.0 / urge,
-            (None, b'\n') => {
-                if is_late {
-                    8.0
-                } else {
-                    0.5
-                }
-            }
+            (None, b'\n') if is_late => 8.0,
+            (None, b'\n') => 0.5,
             (None, b' ' | b'.' | b':' | b'=') => 1.0,
             (None, b'e' | b'E' | b'-') if self.is_json => 0.01,
             _ if byte.is_ascii_alphanumeric() && self.word_end == Some(self.text.len()) => 1e-3,
             (_, b'0'..=b'9' | b'a'..=b'z') => 1.0,
             (_, b'A'..=b'Z') => 0.3,
             (_, b'\\') => 1e-4,
-            (_, b' '..=b'~') => {
-                if is_late {
-                    0.3
-                } else {
-                    0.03
-                }
-            }
-            _ => {
-                if self.liking.is_some() {
-                    0.01
-                } else {
-                    1e-6
-                }
-            }
+            (_, b' '..=b'~') if is_late => 0.3,
+            (_, b' '..=b'~') => 0.03,
+            _ if self.liking.is_some() => 0.01,
+            _ => 1e-6,
         };
         let liking =
             |seed: u64| Rng::with_seed(seed ^ (u64::from(last) << 8 | u64::from(byte))).f64();
@@ -264,8 +249,11 @@ impl<'a> Pen<'a> {
 
     fn note(&mut self, token: u32) {
         for &byte in self.vocabulary.token_bytes(token) {
+            // The quote in Gemma's marker opens no JSON string.
+            if !(byte == b'"' && self.text.ends_with(b"<|")) {
+                self.cursor.push(byte);
+            }
             self.text.push(byte);
-            self.cursor.push(byte);
         }
     }
 }

@@ -15,10 +15,12 @@ const WORDS: [&str; 32] = [
     "willow", "winter",
 ];
 /// What ends a thinking section or a raw string in the tool formats.
-const END_TAGS: [&str; 8] = [
+const END_TAGS: [&str; 10] = [
     "</think>",
     "[/THINK]",
     "<|end|>",
+    "<channel|>",
+    "<|\"|>",
     "\n</parameter>",
     "</parameter>",
     "</arg_value>",
