@@ -15,6 +15,7 @@ pub(super) struct Compiled {
     /// Few callers read warnings, so looking for them is kept out of the compile.
     pub warnings: Warnings,
     pub relaxed: Vec<Diagnostic>,
+    pub missing_schema: Option<Box<Diagnostic>>,
     /// Present if the output may hold calls or reasoning.
     pub reader: Option<Box<Reader>>,
 }
@@ -22,7 +23,7 @@ pub(super) struct Compiled {
 impl Compiled {
     pub fn new(program: Arc<dyn Program>) -> Self {
         let warnings: Warnings = LazyLock::new(Box::new(Vec::new));
-        Self { program, warnings, relaxed: Vec::new(), reader: None }
+        Self { program, warnings, relaxed: Vec::new(), missing_schema: None, reader: None }
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -79,6 +80,12 @@ impl Grammar {
     /// What is legal in the source but surely unintended.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.compiled.warnings
+    }
+
+    /// The warning that a schema has keys but no keyword, so that it allows any JSON. Unlike
+    /// the others, it costs nothing to ask for.
+    pub fn missing_schema(&self) -> Option<&Diagnostic> {
+        self.compiled.missing_schema.as_deref()
     }
 
     /// The constraints that [`JsonOptions::relax`](crate::JsonOptions::relax) left unenforced.

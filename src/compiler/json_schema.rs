@@ -74,6 +74,7 @@ impl Compiler {
                 program: Arc::new(machine),
                 warnings: LazyLock::new(Box::new(warnings)),
                 relaxed,
+                missing_schema: wrapped.schema.and_then(lint::missing_schema).map(Box::new),
                 reader: None,
             })
         })

@@ -17,8 +17,8 @@ use crate::tools::builder::Builder;
 use crate::tools::calls::Calls;
 use crate::tools::constraint::Constraint;
 use crate::tools::output::Marks;
-use crate::tools::request::{Input, Request};
-use crate::tools::{Output, Reasoning, ToolChoice, ToolFormat, choice, envelope};
+use crate::tools::request::Request;
+use crate::tools::{Output, Reasoning, ToolChoice, ToolFormat, choice, envelope, lint};
 
 /// How calls are written, and which may be made.
 #[derive(Clone, Debug)]
@@ -133,7 +133,8 @@ impl Compiler {
             };
             let (text, limits, options) = (text.clone(), self.0.limits.clone(), options.clone());
             let warnings = move || warnings(&text, &limits, &options, read).unwrap_or_default();
-            Ok(Compiled { warnings: LazyLock::new(Box::new(warnings)), ..compiled })
+            let missing_schema = request.diagnose(lint::missing_schema).next().map(Box::new);
+            Ok(Compiled { warnings: LazyLock::new(Box::new(warnings)), missing_schema, ..compiled })
         })
     }
 
@@ -163,20 +164,8 @@ fn warnings(
 ) -> Option<Vec<Diagnostic>> {
     let document = Document::parse(text, limits).ok()?;
     let request = read(document.root(), &options.tool_choice, options.parallel).ok()?;
-    let tools = request.tools.iter().filter_map(|tool| match tool.input {
-        Input::Arguments(wrapped) => Some(wrapped),
-        Input::Text(_) => None,
-    });
-    let answer = match request.answer {
-        Some(Constraint::Schema(wrapped)) => Some(wrapped),
-        _ => None,
-    };
-    let each = tools.chain(answer).filter_map(|wrapped| {
-        let warnings = super::json_schema::schema_warnings(wrapped.schema?, options.json.profile);
-        let tool = wrapped.tool.map(str::to_owned);
-        Some(warnings.into_iter().map(move |warning| Diagnostic { tool: tool.clone(), ..warning }))
-    });
-    Some(each.flatten().collect())
+    let warnings = |schema| super::json_schema::schema_warnings(schema, options.json.profile);
+    Some(request.diagnose(warnings).collect())
 }
 
 /// What it takes to read calls back. Its parser is laid out when the first output is asked for.

@@ -5,19 +5,20 @@ use crate::document::{Kind, Value};
 use crate::error::Diagnostic;
 use crate::schema::catalog::{KEYWORDS, Role, has_type, members, role, subschemas};
 
-const NO_KEYWORD: &str = "this has no schema keyword, so it would allow any JSON";
-
-impl Diagnostic {
-    /// Whether this is the warning that the input is probably no schema at all: it has keys,
-    /// but no keyword, and so allows any JSON.
-    pub fn is_missing_schema(&self) -> bool {
-        self.message == NO_KEYWORD
+/// The warning for what is probably no schema at all: it has keys, but no keyword.
+pub(crate) fn missing_schema(root: Value<'_>) -> Option<Diagnostic> {
+    let roles = || members(root).map(|member| role(member.key()));
+    if roles().flatten().any(|role| role != Role::Describes) || roles().all(|role| role.is_some()) {
+        return None;
     }
+    let warning = root.diagnostic("this has no schema keyword, so it would allow any JSON");
+    let remedy = "describe an object's keys under `properties`, or write {} for any JSON";
+    Some(Diagnostic { keyword: None, ..warning.with_remedy(remedy) })
 }
 
 pub(crate) fn warnings(root: Value<'_>) -> Vec<Diagnostic> {
     let mut findings = Findings::new(root);
-    check_root(root, &mut findings);
+    find_strays(root, &mut findings);
     let is_openapi = super::constraint::is_openapi(root);
     for schema in subschemas(root) {
         for member in members(schema) {
@@ -40,17 +41,12 @@ pub(crate) fn warnings(root: Value<'_>) -> Vec<Diagnostic> {
             }
         }
     }
-    findings.finish()
+    missing_schema(root).into_iter().chain(findings.finish()).collect()
 }
 
-fn check_root(root: Value<'_>, findings: &mut Findings) {
-    let roles = || members(root).map(|member| role(member.key()));
-    if roles().any(|role| role.is_none()) && roles().flatten().all(|role| role == Role::Describes) {
-        let remedy = "describe an object's keys under `properties`, or write {} for any JSON";
-        findings.add(root, "", NO_KEYWORD.into(), remedy);
-    }
-    // A keyword that slipped out of a tool's `parameters` is either ignored or, if the tool has
-    // no `type`, makes the whole tool a schema.
+/// A keyword that slipped out of a tool's `parameters` is either ignored or, if the tool has no
+/// `type`, makes the whole tool a schema.
+fn find_strays(root: Value<'_>, findings: &mut Findings) {
     let is_flat_tool = root.get("name").is_some() && root.get("type").is_none();
     let parameters = match root.parent() {
         Some(_) => Some(root),
@@ -126,7 +122,6 @@ mod tests {
             let [warning] = &lint(source)[..] else { panic!("{source}: {:?}", lint(source)) };
             assert_eq!(warning.pointer.as_deref(), Some(pointer));
             assert!(warning.remedy.as_ref().unwrap().contains(remedy), "{warning}");
-            assert!(!warning.is_missing_schema());
         }
     }
 
@@ -146,7 +141,7 @@ mod tests {
     #[test]
     fn recognises_a_document_that_is_no_schema() {
         for source in [r#"{"city":"Oslo"}"#, r#"{"name":"f","description":"d"}"#] {
-            assert!(lint(source)[0].is_missing_schema(), "{source}");
+            assert!(lint(source)[0].message.contains("no schema keyword"), "{source}");
         }
     }
 

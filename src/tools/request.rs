@@ -7,7 +7,7 @@ use super::constraint::{self, Constraint, DECLARATIONS, Syntax, Wrapped};
 use super::envelope;
 use super::fields::{boolean, find, invalid, member, name_of, type_of, wrong_kind};
 use crate::document::Value;
-use crate::error::{CompileError, ErrorKind};
+use crate::error::{CompileError, Diagnostic, ErrorKind};
 
 /// An object with one of these is a request, whatever schema keywords it has.
 const REQUEST_KEYS: [&str; 9] = [
@@ -25,7 +25,7 @@ const REQUEST_KEYS: [&str; 9] = [
 const LONGEST_NAME: usize = 1024;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Input<'d> {
+pub(super) enum Input<'d> {
     Arguments(Wrapped<'d>),
     /// A custom tool's text, and its grammar.
     Text(Option<(Syntax, Value<'d>)>),
@@ -34,7 +34,7 @@ pub(crate) enum Input<'d> {
 pub(crate) struct Tool<'d> {
     pub name: String,
     pub definition: Value<'d>,
-    pub input: Input<'d>,
+    pub(super) input: Input<'d>,
 }
 
 pub(crate) struct Request<'d> {
@@ -120,6 +120,24 @@ impl<'d> Request<'d> {
             Some(name) => Err(refuse(&format!("the tool choice names {name:?}, which is no tool"))),
             None => Ok(found),
         }
+    }
+
+    /// What `check` says of each schema, with the name of its tool.
+    pub fn diagnose<I: IntoIterator<Item = Diagnostic>>(
+        &self,
+        check: impl Fn(Value<'d>) -> I,
+    ) -> impl Iterator<Item = Diagnostic> {
+        let tools = self.tools.iter().filter_map(|tool| match tool.input {
+            Input::Arguments(wrapped) => Some((wrapped.schema?, Some(&tool.name))),
+            Input::Text(_) => None,
+        });
+        let answer = match self.answer {
+            Some(Constraint::Schema(wrapped)) => wrapped.schema.map(|schema| (schema, None)),
+            _ => None,
+        };
+        tools.chain(answer).flat_map(move |(schema, name)| {
+            check(schema).into_iter().map(move |found| Diagnostic { tool: name.cloned(), ..found })
+        })
     }
 
     pub fn must_call(&self) -> bool {

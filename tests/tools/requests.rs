@@ -109,9 +109,9 @@ fn a_request_sets_the_choice_and_the_answer() {
 
 #[test]
 fn a_request_with_no_tools_leaves_all_text_free() {
-    for format in [ToolFormat::Json, ToolFormat::Hermes] {
+    for (format, text) in [(ToolFormat::Json, "{}"), (ToolFormat::Qwen3Coder, "<function=f>")] {
         let grammar = SMALL.request(r#"{"model":"m"}"#, &options(format)).unwrap();
-        assert_eq!(read(&grammar, "{} [TOOL").unwrap().text, "{} [TOOL");
+        assert_eq!(read(&grammar, text).unwrap().text, text);
     }
 }
 
@@ -240,6 +240,15 @@ fn warnings_and_relaxed_keywords_are_placed_in_each_request() {
             );
         }
     }
+}
+
+#[test]
+fn parameters_with_no_keyword_are_singled_out() {
+    let tools = r#"[{"name":"f"},{"name":"g","parameters":{"city":{"type":"string"}}}]"#;
+    let grammar = SMALL.tools(tools, &ToolOptions::default()).unwrap();
+    assert_eq!(grammar.missing_schema(), grammar.warnings().first());
+    assert_eq!(grammar.missing_schema().unwrap().tool.as_deref(), Some("g"));
+    assert_eq!(SMALL.tools(TOOLS, &ToolOptions::default()).unwrap().missing_schema(), None);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! that is not null is valid for its type and length during the call, and overlaps none that is
 //! written.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
@@ -46,6 +47,7 @@ fn checked<T>(data: *mut T, length: usize, name: &str) -> Result<NonNull<[T]>, F
 }
 
 pub unsafe fn array<'a, T>(data: *const T, length: usize, name: &str) -> Result<&'a [T], Failure> {
+    // SAFETY: it is aligned and not null, and the caller vouches for its elements.
     Ok(unsafe { checked(data.cast_mut(), length, name)?.as_ref() })
 }
 
@@ -54,6 +56,7 @@ pub unsafe fn array_mut<'a, T>(
     length: usize,
     name: &str,
 ) -> Result<&'a mut [T], Failure> {
+    // SAFETY: the same, and the caller vouches that nothing else refers to them.
     Ok(unsafe { checked(data, length, name)?.as_mut() })
 }
 
@@ -63,6 +66,7 @@ pub unsafe fn optional_array<T: Clone>(
     length: usize,
     name: &str,
 ) -> Result<Option<Vec<T>>, Failure> {
+    // SAFETY: the caller vouches for `length` elements.
     let items = unsafe { array(data, length, name) }?;
     Ok((!data.is_null()).then(|| items.to_vec()))
 }
@@ -74,12 +78,33 @@ fn utf8<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str, Failure> {
 }
 
 pub unsafe fn text<'a>(data: *const c_char, length: usize, name: &str) -> Result<&'a str, Failure> {
+    // SAFETY: the caller vouches for `length` elements.
     utf8(unsafe { array(data.cast(), length, name) }?, name)
+}
+
+/// The content of a file: UTF-8, or UTF-16 with a byte order mark.
+pub unsafe fn source<'a>(
+    data: *const c_char,
+    length: usize,
+    name: &str,
+) -> Result<Cow<'a, str>, Failure> {
+    // SAFETY: the caller vouches for `length` elements.
+    let bytes = unsafe { array(data.cast(), length, name) }?;
+    let (text, encoding, is_broken) = encoding_rs::UTF_8.decode(bytes);
+    if is_broken {
+        let line = text.split('\u{fffd}').next().unwrap_or("").split('\n').count();
+        return Err(Failure::argument(format!(
+            "line {line} of `{name}` is not valid {}",
+            encoding.name()
+        )));
+    }
+    Ok(text)
 }
 
 /// A string that ends in NUL.
 pub unsafe fn string<'a>(data: *const c_char, name: &str) -> Result<&'a str, Failure> {
     required(NonNull::new(data.cast_mut()), name)?;
+    // SAFETY: it is not null, and the caller vouches for the NUL.
     utf8(unsafe { CStr::from_ptr(data) }.to_bytes(), name)
 }
 
@@ -91,6 +116,7 @@ pub unsafe fn named<T: std::str::FromStr<Err: ToString>>(
     if data.is_null() {
         return Ok(None);
     }
+    // SAFETY: the caller vouches for the NUL.
     let parsed = unsafe { string(data, name) }?.parse();
     parsed.map(Some).map_err(|error: T::Err| Failure::argument(error.to_string()))
 }

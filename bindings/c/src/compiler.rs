@@ -1,11 +1,11 @@
-//! Compilers. Every `unsafe` block passes on the caller's pointers to `arguments`.
+//! Compilers.
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
 use maskwright::{Compiler, Grammar};
 
-use crate::arguments::{array, give, mw_bytes, required, text};
+use crate::arguments::{self, array, give, mw_bytes, required, text};
 use crate::error::{Failure, mw_error, release};
 use crate::grammar::mw_grammar;
 use crate::options::{mw_cancel, mw_compiler_options, mw_json_options};
@@ -59,9 +59,10 @@ pub unsafe extern "C" fn mw_compiler_json_schema(
     options: Option<&mw_json_options>,
     grammar: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, `schema` has `length` bytes, and the options are valid.
     compile(compiler, grammar, |compiler| unsafe {
         let options = mw_json_options::read_or_default(options)?;
-        Ok(compiler.json_schema(text(schema, length, "schema")?, &options)?)
+        Ok(compiler.json_schema(&arguments::source(schema, length, "schema")?, &options)?)
     })
 }
 
@@ -74,7 +75,8 @@ pub unsafe extern "C" fn mw_compiler_regex(
     grammar: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> *mut mw_error {
     compile(compiler, grammar, |compiler| {
-        Ok(compiler.regex(unsafe { text(pattern, length, "pattern") }?)?)
+        // SAFETY: by the header's contract, `pattern` has `length` bytes.
+        Ok(compiler.regex(&unsafe { arguments::source(pattern, length, "pattern") }?)?)
     })
 }
 
@@ -87,7 +89,8 @@ pub unsafe extern "C" fn mw_compiler_gbnf(
     grammar: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> *mut mw_error {
     compile(compiler, grammar, |compiler| {
-        Ok(compiler.gbnf(unsafe { text(source, length, "source") }?)?)
+        // SAFETY: by the header's contract, `source` has `length` bytes.
+        Ok(compiler.gbnf(&unsafe { arguments::source(source, length, "source") }?)?)
     })
 }
 
@@ -100,7 +103,8 @@ pub unsafe extern "C" fn mw_compiler_lark(
     grammar: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> *mut mw_error {
     compile(compiler, grammar, |compiler| {
-        Ok(compiler.lark(unsafe { text(source, length, "source") }?)?)
+        // SAFETY: by the header's contract, `source` has `length` bytes.
+        Ok(compiler.lark(&unsafe { arguments::source(source, length, "source") }?)?)
     })
 }
 
@@ -112,6 +116,7 @@ pub unsafe extern "C" fn mw_compiler_choice(
     count: usize,
     grammar: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, `choices` and each of its texts have their lengths.
     compile(compiler, grammar, |compiler| unsafe {
         let choices = array(choices, count, "choices")?.iter();
         let choices = choices.map(|choice| text(choice.data, choice.length, "data"));

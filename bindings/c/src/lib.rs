@@ -3,6 +3,7 @@
 //! Single objects cross as optional references and boxes, so that null needs no `unsafe`. Arrays
 //! and strings cross as raw pointers, and only `arguments` reads them.
 
+#![warn(clippy::undocumented_unsafe_blocks)]
 #![allow(non_camel_case_types, reason = "the names are C's")]
 #![allow(clippy::missing_safety_doc, reason = "the header states one contract for all pointers")]
 

@@ -1,4 +1,4 @@
-//! Matchers and masks. Every `unsafe` block passes on the caller's pointers to `arguments`.
+//! Matchers and masks.
 
 use std::mem::MaybeUninit;
 
@@ -45,6 +45,7 @@ pub unsafe extern "C" fn mw_grammar_matcher(
         let mut read = MatcherOptions::default();
         if let Some(options) = options {
             read.max_tokens = (options.max_tokens > 0).then_some(options.max_tokens);
+            // SAFETY: by the header's contract, the pointers in the options are valid.
             read.stop_tokens = unsafe {
                 optional_array(options.stop_tokens, options.stop_token_count, "stop_tokens")
             }?;
@@ -60,6 +61,7 @@ pub unsafe extern "C" fn mw_matcher_fill_mask(
     row: *mut u32,
     words: usize,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, `row` has `words` words.
     guarded(|| Ok(inner(matcher)?.fill_mask(unsafe { array_mut(row, words, "row") }?)?))
 }
 
@@ -74,6 +76,7 @@ pub unsafe extern "C" fn mw_compiler_fill_masks(
     words: usize,
 ) -> *mut mw_error {
     guarded(|| {
+        // SAFETY: by the header's contract, `matchers` has `count` pointers.
         let pointers = unsafe { array(matchers, count, "matchers") }?;
         let mut sorted = pointers.to_vec();
         sorted.sort_unstable();
@@ -83,6 +86,7 @@ pub unsafe extern "C" fn mw_compiler_fill_masks(
         // SAFETY: each is null or a live matcher, and no two are the same.
         let matchers = pointers.iter().map(|pointer| inner(unsafe { pointer.as_mut() }));
         let mut matchers = matchers.collect::<Result<Vec<_>, _>>()?;
+        // SAFETY: by the header's contract, `mask` has `words` words and overlaps nothing.
         let mask = unsafe { array_mut(mask, words, "mask") }?;
         Ok(required(compiler, "compiler")?.0.fill_masks(&mut matchers, mask)?)
     })
@@ -96,6 +100,7 @@ pub unsafe extern "C" fn mw_apply_mask(
     row: *const u32,
     words: usize,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, both arrays have their lengths and do not overlap.
     guarded(|| unsafe {
         let logits = array_mut(logits, count, "logits")?;
         Ok(maskwright::apply_mask(logits, array(row, words, "row")?)?)
@@ -110,6 +115,7 @@ pub unsafe extern "C" fn mw_apply_mask_f16(
     row: *const u32,
     words: usize,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, both arrays have their lengths and do not overlap.
     guarded(|| unsafe {
         let logits = array_mut(logits, count, "logits")?;
         Ok(maskwright::apply_mask_f16(logits, array(row, words, "row")?)?)
@@ -124,6 +130,7 @@ pub unsafe extern "C" fn mw_apply_mask_bf16(
     row: *const u32,
     words: usize,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, both arrays have their lengths and do not overlap.
     guarded(|| unsafe {
         let logits = array_mut(logits, count, "logits")?;
         Ok(maskwright::apply_mask_bf16(logits, array(row, words, "row")?)?)
@@ -159,6 +166,7 @@ pub unsafe extern "C" fn mw_matcher_validate(
     valid: Option<&mut MaybeUninit<usize>>,
 ) -> *mut mw_error {
     give(valid, "valid", || {
+        // SAFETY: by the header's contract, `tokens` has `count` ids.
         Ok(inner(matcher)?.validate(unsafe { array(tokens, count, "tokens") }?)?)
     })
 }

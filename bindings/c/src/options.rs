@@ -1,12 +1,11 @@
-//! The options of compilers and compiles. Every `unsafe` block passes on the caller's pointers to
-//! `arguments`.
+//! The options of compilers and compiles.
 
 use std::ffi::c_char;
 use std::ptr;
 
-use maskwright::{Cancel, CompilerOptions, JsonOptions, KeyOrder, Limits};
+use maskwright::{Cancel, CompilerOptions, JsonOptions, Limits};
 
-use crate::arguments::{array, mw_bytes, named, required, string, text};
+use crate::arguments::{array, mw_bytes, named, required, source, string};
 use crate::error::{Failure, guarded, mw_error};
 
 /// The bounds that keep a compile or a step finite.
@@ -140,31 +139,26 @@ pub extern "C" fn mw_json_options_default() -> mw_json_options {
 
 impl mw_json_options {
     pub unsafe fn read_or_default(options: Option<&Self>) -> Result<JsonOptions, Failure> {
+        // SAFETY: by the header's contract, the pointers in the options are valid.
         options.map_or_else(|| Ok(JsonOptions::default()), |options| unsafe { options.read() })
     }
 
     pub unsafe fn read(&self) -> Result<JsonOptions, Failure> {
-        let key_order = match unsafe { named::<String>(self.key_order, "key_order") }?.as_deref() {
-            None | Some("ordered") => KeyOrder::Ordered,
-            Some("any") => KeyOrder::Any,
-            Some(other) => {
-                return Err(Failure::argument(format!(
-                    "`key_order` is {other:?}, not \"ordered\" or \"any\""
-                )));
-            }
-        };
-        let read_document = |document: &mw_document| unsafe {
-            let json = text(document.text.data, document.text.length, "text")?;
-            Ok((string(document.uri, "uri")?.into(), json.into()))
-        };
-        let documents = unsafe { array(self.documents, self.document_count, "documents") }?;
-        Ok(JsonOptions {
-            key_order,
-            max_whitespace: self.max_whitespace,
-            extra_keys: self.extra_keys,
-            relax: self.relax,
-            profile: unsafe { named(self.profile, "profile") }?,
-            documents: documents.iter().map(read_document).collect::<Result<_, Failure>>()?,
-        })
+        // SAFETY: by the header's contract, the strings end in NUL, and the arrays have their lengths.
+        unsafe {
+            let read_document = |document: &mw_document| {
+                let json = source(document.text.data, document.text.length, "text")?;
+                Ok((string(document.uri, "uri")?.into(), json.into()))
+            };
+            let documents = array(self.documents, self.document_count, "documents")?;
+            Ok(JsonOptions {
+                key_order: named(self.key_order, "key_order")?.unwrap_or_default(),
+                max_whitespace: self.max_whitespace,
+                extra_keys: self.extra_keys,
+                relax: self.relax,
+                profile: named(self.profile, "profile")?,
+                documents: documents.iter().map(read_document).collect::<Result<_, Failure>>()?,
+            })
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Tool calls. Every `unsafe` block but the last passes on the caller's pointers to `arguments`.
+//! Tool calls.
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
@@ -6,7 +6,7 @@ use std::ptr;
 
 use maskwright::ToolOptions;
 
-use crate::arguments::{give, mw_bytes, named, required, text};
+use crate::arguments::{give, mw_bytes, named, required, source};
 use crate::compiler::{compile, mw_compiler};
 use crate::error::{Failure, mw_error};
 use crate::grammar::mw_grammar;
@@ -42,6 +42,7 @@ pub extern "C" fn mw_tool_options_default() -> mw_tool_options {
 
 unsafe fn read_options(options: Option<&mw_tool_options>) -> Result<ToolOptions, Failure> {
     let Some(options) = options else { return Ok(ToolOptions::default()) };
+    // SAFETY: by the header's contract, the pointers in the options are valid.
     unsafe {
         let mut read = ToolOptions {
             format: named(options.format, "format")?.unwrap_or_default(),
@@ -66,8 +67,9 @@ pub unsafe extern "C" fn mw_compiler_tools(
     options: Option<&mw_tool_options>,
     grammar: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, `tools` has `length` bytes, and the options are valid.
     compile(compiler, grammar, |compiler| unsafe {
-        Ok(compiler.tools(text(tools, length, "tools")?, &read_options(options)?)?)
+        Ok(compiler.tools(&source(tools, length, "tools")?, &read_options(options)?)?)
     })
 }
 
@@ -80,8 +82,9 @@ pub unsafe extern "C" fn mw_compiler_request(
     options: Option<&mw_tool_options>,
     grammar: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, `body` has `length` bytes, and the options are valid.
     compile(compiler, grammar, |compiler| unsafe {
-        Ok(compiler.request(text(body, length, "body")?, &read_options(options)?)?)
+        Ok(compiler.request(&source(body, length, "body")?, &read_options(options)?)?)
     })
 }
 
@@ -94,9 +97,10 @@ pub unsafe extern "C" fn mw_compiler_structural_tag(
     options: Option<&mw_json_options>,
     grammar: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, `tag` has `length` bytes, and the options are valid.
     compile(compiler, grammar, |compiler| unsafe {
         Ok(compiler.structural_tag(
-            text(tag, length, "tag")?,
+            &source(tag, length, "tag")?,
             &mw_json_options::read_or_default(options)?,
         )?)
     })

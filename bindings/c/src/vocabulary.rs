@@ -1,4 +1,4 @@
-//! Vocabularies. Every `unsafe` block passes on the caller's pointers to `arguments`.
+//! Vocabularies.
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
@@ -35,6 +35,7 @@ unsafe fn read_options(
     options: Option<&mw_vocabulary_options>,
 ) -> Result<VocabularyOptions, Failure> {
     let Some(options) = options else { return Ok(VocabularyOptions::default()) };
+    // SAFETY: by the header's contract, the pointers in the options are valid.
     unsafe {
         let special = array(options.special_tokens, options.special_token_count, "special_tokens")?;
         let special =
@@ -60,6 +61,7 @@ pub unsafe extern "C" fn mw_vocabulary_new(
     options: Option<&mw_vocabulary_options>,
     vocabulary: Option<&mut MaybeUninit<Box<mw_vocabulary>>>,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, `tokens`, each token and the options are valid.
     give(vocabulary, "vocabulary", || unsafe {
         let tokens = array(tokens, count, "tokens")?.iter();
         let tokens = tokens.map(|token| array(token.data.cast::<u8>(), token.length, "data"));
@@ -76,6 +78,7 @@ pub unsafe extern "C" fn mw_vocabulary_load(
     options: Option<&mw_vocabulary_options>,
     vocabulary: Option<&mut MaybeUninit<Box<mw_vocabulary>>>,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, `path` ends in NUL, and the options are valid.
     give(vocabulary, "vocabulary", || unsafe {
         let loaded = Vocabulary::load(string(path, "path")?, &read_options(options)?)?;
         Ok(Box::new(mw_vocabulary(loaded)))
@@ -90,6 +93,7 @@ pub unsafe extern "C" fn mw_vocabulary_from_bytes(
     options: Option<&mw_vocabulary_options>,
     vocabulary: Option<&mut MaybeUninit<Box<mw_vocabulary>>>,
 ) -> *mut mw_error {
+    // SAFETY: by the header's contract, `content` has `length` bytes, and the options are valid.
     give(vocabulary, "vocabulary", || unsafe {
         let content = array(content.cast::<u8>(), length, "content")?;
         Ok(Box::new(mw_vocabulary(Vocabulary::from_bytes(content, &read_options(options)?)?)))

@@ -186,6 +186,16 @@ static void grammars(void) {
     check_language(grammar, "12!", "!");
 }
 
+static void encodings(void) {
+    mw_grammar *grammar;
+    OK(mw_compiler_json_schema(compiler, TEXT("\xef\xbb\xbf{\"const\":\r\n7}"), NULL, &grammar));
+    check_language(grammar, "7", "8");
+    OK(mw_compiler_json_schema(compiler, TEXT("\xff\xfe{\0}\0"), NULL, &grammar));
+    check_language(grammar, "7", "x");
+    OK(mw_compiler_regex(compiler, TEXT("\xfe\xff\0x\0+"), &grammar));
+    check_language(grammar, "xx", "y");
+}
+
 static void budget(void) {
     mw_grammar *grammar = json("{\"type\": \"string\", \"minLength\": 1}", NULL);
     mw_matcher_options options = {.max_tokens = 3};
@@ -346,6 +356,7 @@ int main(void) {
     decoding();
     batches();
     grammars();
+    encodings();
     budget();
     tools();
     json_options();

@@ -33,6 +33,7 @@ class CompileError(ValueError):
         self.faults = faults
         self.pointer = faults[0].pointer
         self.keyword = faults[0].keyword
+        self.tool = faults[0].tool
         self.line = faults[0].line
         self.column = faults[0].column
 

@@ -1,13 +1,32 @@
 //! Reading arguments so that every refusal is a `ValueError`.
 
+use std::borrow::Cow;
+use std::str::FromStr;
+
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyMapping;
+use pyo3::types::{PyBytes, PyMapping};
 
 /// Extracts as pyo3 does, which then notes the argument's name on the error.
 #[inline]
 pub fn value<'a, 'py, T: FromPyObject<'a, 'py>>(object: &'a Bound<'py, PyAny>) -> PyResult<T> {
     object.extract::<T>().map_err(|error| as_value_error(object.py(), error.into()))
+}
+
+/// A `str`, or the bytes of a file: UTF-8, or UTF-16 with a byte order mark.
+pub fn text<'a>(source: &'a Bound<'_, PyAny>) -> PyResult<Cow<'a, str>> {
+    let Ok(bytes) = source.cast::<PyBytes>() else { return value::<&str>(source).map(Cow::from) };
+    let (text, encoding, is_broken) = encoding_rs::UTF_8.decode(bytes.as_bytes());
+    if is_broken {
+        let line = text.split('\u{fffd}').next().unwrap_or("").split('\n').count();
+        return Err(refusal(format!("line {line} is not valid {}", encoding.name())));
+    }
+    Ok(text)
+}
+
+/// The value of a setting that has this name.
+pub fn named<T: FromStr<Err: ToString>>(name: &str) -> PyResult<T> {
+    name.parse().map_err(refusal)
 }
 
 /// The items of a mapping with string keys. `None` has none.

@@ -1,10 +1,13 @@
 //! The `Compiler` class.
 
+use std::borrow::Cow;
+
 use maskwright::{CompileError, CompilerOptions, JsonOptions, ToolOptions};
+use pyo3::exceptions::PyUserWarning;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
-use crate::arguments::{refusal, value};
+use crate::arguments::{self, named, refusal, value};
 use crate::buffer::MaskOpener;
 use crate::errors::{Origin, compile_error, match_error};
 use crate::grammar::Grammar;
@@ -64,10 +67,10 @@ impl Compiler {
         documents: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Grammar> {
         let options = JsonOptions {
-            key_order: options::key_order(key_order)?,
+            key_order: named(key_order)?,
             max_whitespace,
             extra_keys,
-            profile: options::profile(profile)?,
+            profile: profile.map(named).transpose()?,
             relax,
             documents: options::documents(documents, &this.get().limits)?,
         };
@@ -139,9 +142,9 @@ impl Compiler {
     /// Compiles a regex that the whole output must match, in the syntax of Rust's `regex` crate.
     fn regex(
         this: &Bound<'_, Self>,
-        #[pyo3(from_py_with = value)] pattern: &str,
+        #[pyo3(from_py_with = arguments::text)] pattern: Cow<'_, str>,
     ) -> PyResult<Grammar> {
-        compile(this, Origin::Text, |compiler| compiler.regex(pattern))
+        compile(this, Origin::Text, |compiler| compiler.regex(&pattern))
     }
 
     /// Compiles a list of strings, one of which is the output.
@@ -153,13 +156,19 @@ impl Compiler {
     }
 
     /// Compiles llama.cpp's GBNF, or the EBNF that XGrammar takes. The rule `root` is the output.
-    fn gbnf(this: &Bound<'_, Self>, #[pyo3(from_py_with = value)] text: &str) -> PyResult<Grammar> {
-        compile(this, Origin::Text, |compiler| compiler.gbnf(text))
+    fn gbnf(
+        this: &Bound<'_, Self>,
+        #[pyo3(from_py_with = arguments::text)] text: Cow<'_, str>,
+    ) -> PyResult<Grammar> {
+        compile(this, Origin::Text, |compiler| compiler.gbnf(&text))
     }
 
     /// Compiles Lark, with llguidance's tokens and inline `%json`. The rule `start` is the output.
-    fn lark(this: &Bound<'_, Self>, #[pyo3(from_py_with = value)] text: &str) -> PyResult<Grammar> {
-        compile(this, Origin::Text, |compiler| compiler.lark(text))
+    fn lark(
+        this: &Bound<'_, Self>,
+        #[pyo3(from_py_with = arguments::text)] text: Cow<'_, str>,
+    ) -> PyResult<Grammar> {
+        compile(this, Origin::Text, |compiler| compiler.lark(&text))
     }
 
     /// Fills row `i` of `mask` from `matchers[i]`, in parallel and without the GIL.
@@ -193,12 +202,16 @@ impl Compiler {
         })
     }
 
-    /// Counts of the caches: "mask_lookups" by dropped matchers, "mask_misses", and "bytes" held.
+    /// "mask_lookups" by dropped matchers, "mask_misses", "tool_compiles", and "bytes" held.
     fn cache_stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let maskwright::CacheStats { mask_lookups, mask_misses, bytes, .. } =
-            self.inner.cache_stats();
-        [("mask_lookups", mask_lookups), ("mask_misses", mask_misses), ("bytes", bytes as u64)]
-            .into_py_dict(py)
+        let stats = self.inner.cache_stats();
+        let counts = [
+            ("mask_lookups", stats.mask_lookups),
+            ("mask_misses", stats.mask_misses),
+            ("tool_compiles", stats.tool_compiles),
+            ("bytes", stats.bytes as u64),
+        ];
+        counts.into_py_dict(py)
     }
 
     /// The vocabulary that masks are made for.
@@ -216,5 +229,9 @@ fn compile(
 ) -> PyResult<Grammar> {
     let (py, inner) = (compiler.py(), &compiler.get().inner);
     let inner = py.detach(|| work(inner)).map_err(|error| compile_error(py, &error, origin))?;
+    if inner.missing_schema().is_some() {
+        let message = c"the schema has no keyword, so it allows any JSON; see `Grammar.warnings`";
+        PyErr::warn(py, &py.get_type::<PyUserWarning>(), message, 1)?;
+    }
     Ok(Grammar { inner, origin, compiler: compiler.clone().unbind() })
 }

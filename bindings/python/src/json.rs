@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
 
-use crate::arguments::refusal;
+use crate::arguments::{self, refusal};
 use crate::errors::Origin;
 
 /// The writer recurses, so its depth is bounded whatever the compiler's limits say.
@@ -16,11 +16,8 @@ pub fn text<'a>(
     source: &'a Bound<'_, PyAny>,
     limits: &maskwright::Limits,
 ) -> PyResult<(Cow<'a, str>, Origin)> {
-    if let Ok(text) = source.cast::<PyString>() {
-        return Ok((text.to_str()?.into(), Origin::Text));
-    }
-    if let Ok(bytes) = source.cast::<PyBytes>() {
-        return Ok((str::from_utf8(bytes.as_bytes()).map_err(refusal)?.into(), Origin::Text));
+    if source.is_instance_of::<PyString>() || source.is_instance_of::<PyBytes>() {
+        return Ok((arguments::text(source)?, Origin::Text));
     }
     let mut writer = Writer { json: Vec::with_capacity(2048), limits };
     match writer.write(source, 0) {

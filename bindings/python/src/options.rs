@@ -1,10 +1,10 @@
 //! The options of a compile, from their Python spellings.
 
-use maskwright::{JsonOptions, KeyOrder, Limits, Profile, ToolOptions};
+use maskwright::{JsonOptions, Limits, ToolOptions};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arguments::{items, refusal, value};
+use crate::arguments::{items, named, refusal, value};
 
 pub fn tool(
     format: &str,
@@ -13,8 +13,8 @@ pub fn tool(
     limits: &Limits,
 ) -> PyResult<ToolOptions> {
     Ok(ToolOptions {
-        format: format.parse().map_err(refusal)?,
-        reasoning: reasoning.parse().map_err(refusal)?,
+        format: named(format)?,
+        reasoning: named(reasoning)?,
         json: json(keywords, limits)?,
         ..ToolOptions::default()
     })
@@ -25,10 +25,10 @@ pub fn json(keywords: Option<&Bound<'_, PyDict>>, limits: &Limits) -> PyResult<J
     let mut options = JsonOptions::default();
     for (name, given) in keywords.into_iter().flatten() {
         match value(&name)? {
-            "key_order" => options.key_order = key_order(value(&given)?)?,
+            "key_order" => options.key_order = named(value(&given)?)?,
             "max_whitespace" => options.max_whitespace = value(&given)?,
             "extra_keys" => options.extra_keys = value(&given)?,
-            "profile" => options.profile = profile(value(&given)?)?,
+            "profile" => options.profile = value::<Option<&str>>(&given)?.map(named).transpose()?,
             "relax" => options.relax = value(&given)?,
             "documents" => {
                 options.documents =
@@ -38,18 +38,6 @@ pub fn json(keywords: Option<&Bound<'_, PyDict>>, limits: &Limits) -> PyResult<J
         }
     }
     Ok(options)
-}
-
-pub fn key_order(name: &str) -> PyResult<KeyOrder> {
-    match name {
-        "ordered" => Ok(KeyOrder::Ordered),
-        "any" => Ok(KeyOrder::Any),
-        _ => Err(refusal(format!(r#"key_order must be "ordered" or "any", not {name:?}"#))),
-    }
-}
-
-pub fn profile(name: Option<&str>) -> PyResult<Option<Profile>> {
-    name.map(str::parse).transpose().map_err(refusal)
 }
 
 pub fn documents(

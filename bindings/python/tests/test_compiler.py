@@ -142,6 +142,48 @@ def test_other_kinds_of_grammar(compiler, method, source):
     assert not takes(grammar, "a")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("method", "source"),
+    [
+        ("json_schema", '{\n"const": "é"\n}\n'),
+        ("regex", '"é"'),
+        ("gbnf", '# Note\nroot ::= q "é" q\nq ::= ["]\n'),
+        ("lark", '// Note\nstart: Q "é" Q\nQ: /"/\n'),
+    ],
+)
+def test_encodings_and_line_ends_change_nothing(compiler, method, source, encoding):
+    windows = source.replace("\n", "\r\n")
+    marked = "\ufeff" + windows
+    for spelling in [marked, (marked if encoding == "utf-16-be" else windows).encode(encoding)]:
+        assert takes(getattr(compiler, method)(spelling), '"é"')
+
+
+def test_broken_text_names_its_line(compiler):
+    with pytest.raises(ValueError, match="line 2 is not valid UTF-8"):
+        compiler.json_schema('{\n"const": "é"}'.encode("latin-1"))
+
+
+def test_what_is_no_schema_does_not_pass_silently(compiler):
+    for _ in ("compiled", "cached"):
+        with pytest.warns(UserWarning, match="allows any JSON"):
+            compiler.json_schema({"city": "string"})
+    with pytest.raises(mw.CompileError, match="no request"):
+        compiler.request({"city": "string"})
+
+
+def test_only_a_changed_tool_is_compiled_again(compiler):
+    def tools(*values):
+        return [{"name": f"f{n}", "parameters": {"maxProperties": n}} for n in values]
+
+    compiler.tools(tools(1, 2, 3))
+    compiler.tools(tools(1, 2, 4))
+    assert compiler.cache_stats()["tool_compiles"] == 4
+    with pytest.raises(mw.CompileError) as refusal:
+        compiler.tools(tools(1, -1))
+    assert refusal.value.tool == "f-1"
+
+
 def test_calls_are_read_back(compiler):
     call = '{"name": "weather", "arguments": {"city":"Oslo","unit":"C"}}'
     text = f"Hm.</think>\n\nLooking.\n<tool_call>\n{call}\n</tool_call>"

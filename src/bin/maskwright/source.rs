@@ -106,7 +106,7 @@ impl Source {
 /// A file with no schema keyword is a legal schema, but surely the wrong file.
 pub fn require_schema(compiled: Result<Grammar, CompileError>) -> Result<Grammar, Refusal> {
     let grammar = compiled?;
-    match grammar.warnings().iter().any(Diagnostic::is_missing_schema) {
+    match grammar.missing_schema().is_some() {
         true => Err(Refusal { kind: ErrorKind::Invalid, faults: grammar.warnings().to_vec() }),
         false => Ok(grammar),
     }

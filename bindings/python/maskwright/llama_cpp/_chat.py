@@ -56,11 +56,10 @@ class ChatHandler:
         room = llama.n_ctx() - len(prompt)
         if room <= 0:
             raise ValueError(f"{len(prompt)} tokens exceed the context window of {llama.n_ctx()}")
-        grammar = self._compiler.request(
-            _constraints(tools, request.get("tool_choice"), answer),
-            self._format,
-            reasoning=self._template.reasoning(text),
-        )
+        choice = request.get("tool_choice") if tools else None
+        body = {"tools": tools, "tool_choice": choice, "response_format": answer}
+        reasoning = self._template.reasoning(text)
+        grammar = self._compiler.request(body, self._format, reasoning=reasoning)
         asked = request.get("max_tokens") or 0
         matcher = grammar.matcher(min(asked, room) if asked > 0 else room)
         steps = self._decode(llama, prompt, matcher, request)
@@ -104,14 +103,6 @@ class ChatHandler:
             if not matcher.accept(token := next(tokens)):
                 raise MatchError(f"the sampler chose token {token}, which the grammar refuses")
             yield
-
-
-def _constraints(tools: list[Json] | None, tool_choice: Any, answer: Json | None) -> Json:
-    if answer and answer.get("type") == "json_object" and answer.get("schema") is not None:
-        # llama-cpp-python's own way to give a schema.
-        answer = {"type": "json_schema", "json_schema": {"schema": answer["schema"]}}
-    parts = {"tools": tools, "tool_choice": tools and tool_choice, "response_format": answer}
-    return {name: part for name, part in parts.items() if part}
 
 
 class _Reply:

@@ -12,6 +12,7 @@ Json = dict[str, Any]
 # Pieces of text that only one family's templates have together. The first family that fits decides.
 _FORMAT_MARKERS = {
     "harmony": ["<|channel|>"],
+    "gemma": ["<|tool_call>"],
     "minimax": ["<minimax:tool_call>"],
     "glm": ["<tool_call>", "<arg_key>"],
     "qwen3_coder": ["<tool_call>", "<parameter="],
