@@ -14,6 +14,12 @@ impl ByteSet {
         Self([ascii as u64, (ascii >> 64) as u64, 0, 0])
     }
 
+    /// The members below 128, as [`of_ascii`](Self::of_ascii) takes them.
+    #[inline]
+    pub const fn ascii(&self) -> u128 {
+        self.0[0] as u128 | (self.0[1] as u128) << 64
+    }
+
     pub const fn of(bytes: &[u8]) -> Self {
         let mut set = Self::EMPTY;
         let mut index = 0;
@@ -37,11 +43,6 @@ impl ByteSet {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.iter().fold(0, |all, word| all | word) == 0
-    }
-
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
     /// Removes and returns the lowest byte.

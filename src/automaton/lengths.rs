@@ -161,6 +161,7 @@ impl Dfa {
 
     /// A canonical window under which every text of at most `span` characters steps and ends from
     /// `state` as it does under `min..=max`.
+    #[inline]
     pub fn clamp(&self, state: StateId, min: u32, max: u32, span: u32) -> (u32, u32) {
         if min > max {
             return (1, 0);

@@ -41,6 +41,24 @@ impl Text<'_> {
         self.dfa.can_finish(next, min, max).then_some(TextState::new(next, min, max))
     }
 
+    /// Reads whole characters that need no escape, from a state between characters.
+    #[inline]
+    pub fn read(&self, at: TextState, text: &str) -> Option<TextState> {
+        let (mut state, mut count) = (at.state, 0);
+        for c in text.chars() {
+            (state, count) = (self.dfa.step(state, c), count + 1);
+        }
+        let max = if at.max == UNBOUNDED { UNBOUNDED } else { at.max.checked_sub(count)? };
+        let min = at.min.saturating_sub(count);
+        self.dfa.can_finish(state, min, max).then_some(TextState::new(state, min, max))
+    }
+
+    /// Whether every text may come.
+    #[inline]
+    pub fn is_free(&self, at: TextState) -> bool {
+        at == TextState::new(at.state, 0, UNBOUNDED) && self.dfa.is_any()
+    }
+
     /// Whether texts of any length may still come, so that no finite set of them covers all.
     pub fn is_endless(&self, at: TextState) -> bool {
         at.max == UNBOUNDED

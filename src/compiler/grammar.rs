@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::Compiler;
 use super::matcher::{Matcher, MatcherOptions};
 use super::sequence::Program;
 use super::tool_calls::Reader;
+use super::{Compiler, Shared};
 use crate::error::{Diagnostic, MatchError};
+use crate::mask::prepare::Preparation;
 
 type Warnings = LazyLock<Vec<Diagnostic>, Box<dyn FnOnce() -> Vec<Diagnostic> + Send>>;
 
@@ -65,16 +66,10 @@ impl Grammar {
     /// Builds the slow masks now, on the compiler's threads, within a fixed budget. It changes
     /// when work is done, never a result.
     pub fn prepare(&self) {
-        let shared = &self.compiler.0;
-        self.compiled
-            .program
-            .word_lists()
-            .into_iter()
-            .for_each(|words| shared.masks.prepare_words(words));
-        let states = shared.masks.states_to_prepare(self.compiled.program.lexemes());
-        shared.pool.for_each(states.chunks(16), |states| {
-            states.iter().for_each(|(lexeme, follow)| shared.masks.prepare(*lexeme, follow));
-        });
+        let (Shared { masks, pool, .. }, program) = (&*self.compiler.0, &self.compiled.program);
+        let preparation = Preparation::new(masks, program.lexemes());
+        pool.for_each(preparation.states().chunks(16), |states| preparation.build(states));
+        program.rehearse(masks);
     }
 
     /// What is legal in the source but surely unintended.

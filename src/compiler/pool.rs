@@ -1,5 +1,6 @@
 //! The compiler's own threads.
 
+use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -10,6 +11,10 @@ use crate::memo::lock;
 
 /// Some tens of microseconds.
 const MAX_SPINS: u32 = 2000;
+
+/// Aligned so that no two share a cache line.
+#[repr(align(128))]
+struct Share<T>(Mutex<VecDeque<T>>);
 
 pub(super) struct Pool {
     /// The threads beside the caller's.
@@ -25,24 +30,35 @@ impl Pool {
     }
 
     /// Runs `work` on every item. The caller starts at once, and helpers join in as they wake.
+    ///
+    /// Each thread has a share of neighbouring items, and takes from the end of another's once it
+    /// is done. So the same core gets much the same sequences at every step.
     pub fn for_each<I>(&self, items: I, work: impl Fn(I::Item) + Sync)
     where
-        I: ExactSizeIterator + Send,
+        I: ExactSizeIterator<Item: Send>,
     {
         let helpers = self.helpers.min(items.len().saturating_sub(1));
         let Some(threads) = (helpers > 0).then(|| self.threads()).flatten() else {
             return items.for_each(work);
         };
-        let (items, finished) = (Mutex::new(items), AtomicUsize::new(0));
-        let drain = || std::iter::from_fn(|| lock(&items).next()).for_each(&work);
+        let (size, mut items) = (items.len().div_ceil(helpers + 1), items);
+        let share = |_| Share(Mutex::new(items.by_ref().take(size).collect()));
+        let shares: Vec<Share<I::Item>> = (0..=helpers).map(share).collect();
+        let drain = |own: usize| {
+            std::iter::from_fn(|| lock(&shares[own].0).pop_front()).for_each(&work);
+            for other in shares[own..].iter().chain(&shares[..own]) {
+                std::iter::from_fn(|| lock(&other.0).pop_back()).for_each(&work);
+            }
+        };
+        let finished = AtomicUsize::new(0);
         threads.in_place_scope(|scope| {
             for _ in 0..helpers {
                 scope.spawn(|_| {
-                    drain();
+                    drain(1 + threads.current_thread_index().unwrap_or(0) % helpers);
                     finished.fetch_add(1, Ordering::Relaxed);
                 });
             }
-            drain();
+            drain(0);
             // The helpers are on their last item, which is over sooner than a sleep would be.
             for _ in (0..MAX_SPINS).take_while(|_| finished.load(Ordering::Relaxed) < helpers) {
                 std::hint::spin_loop();

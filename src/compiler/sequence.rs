@@ -10,7 +10,6 @@ use crate::mask::budget::BudgetCache;
 use crate::mask::builder::{self, LastExit};
 use crate::mask::cache::MaskCache;
 use crate::mask::machine::{Lexeme, Machine};
-use crate::mask::words::Words;
 
 /// Longer forced runs are given in pieces.
 const MAX_FORCED_BYTES: usize = 4096;
@@ -24,7 +23,7 @@ pub(super) trait Program: Any + Send + Sync {
         stop_tokens: &[u32],
     ) -> Result<Box<dyn Sequence>, MatchError>;
     fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)>;
-    fn word_lists(&self) -> Vec<&Words>;
+    fn rehearse(&self, cache: &MaskCache);
     fn memory_bytes(&self) -> usize;
 }
 
@@ -46,8 +45,8 @@ impl<M: Machine> Program for M {
         Machine::lexemes(self)
     }
 
-    fn word_lists(&self) -> Vec<&Words> {
-        Machine::word_lists(self)
+    fn rehearse(&self, cache: &MaskCache) {
+        Machine::rehearse(self, cache);
     }
 
     fn memory_bytes(&self) -> usize {

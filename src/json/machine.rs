@@ -8,9 +8,10 @@ use super::store::{Bits, Container, Cursor, Entry, Frame, Mark, Mode, Span, Stor
 use super::unique::Finished;
 use crate::byte_set::ByteSet;
 use crate::mask::budget::BudgetCache;
+use crate::mask::cache::MaskCache;
 use crate::mask::completion::{Bound, Completion};
-use crate::mask::machine::{Lexeme, Machine, Part};
-use crate::mask::words::{WordChoice, Words};
+use crate::mask::machine::{Lexeme, Machine, Parts, Shortcut};
+use crate::mask::words::WordChoice;
 
 pub(super) const WHITESPACE: ByteSet = ByteSet::of(b" \t\r\n");
 
@@ -35,8 +36,16 @@ impl JsonMachine {
             Mode::Value | Mode::InString | Mode::InBare => store.frame(frame).may_repeat_member(),
             _ => store.frame(frame).may_repeat(),
         };
-        let gap = self.max_whitespace;
-        Cursor { frame, mode, is_risky, gap, threads: Span::default(), text: Span::default() }
+        let (gap, threads, text) = (self.max_whitespace, Span::default(), Span::default());
+        Cursor { frame, mode, is_risky, is_shadowed: false, gap, threads, text }
+    }
+
+    /// The cursor before a whole document that satisfies `node`.
+    pub(super) fn start_at(&self, store: &mut Store, node: NodeId) -> Cursor {
+        store.entries.push(Entry { child: node, ..Entry::default() });
+        let entries = Span::new(store.entries.len() - 1, store.entries.len());
+        let frame = store.push_frame(Frame::new(Container::Root, 0, entries));
+        self.cursor(store, frame, Mode::Value)
     }
 
     /// One byte, with no regard for whether the ways to finish are all taken.
@@ -258,10 +267,7 @@ impl Machine for JsonMachine {
     type Mark = Mark;
 
     fn start(&self, store: &mut Store) -> Cursor {
-        store.entries.push(Entry { child: self.root, ..Entry::default() });
-        let entries = Span::new(store.entries.len() - 1, store.entries.len());
-        let frame = store.push_frame(Frame::new(Container::Root, 0, entries));
-        self.cursor(store, frame, Mode::Value)
+        self.start_at(store, self.root)
     }
 
     #[inline]
@@ -278,6 +284,22 @@ impl Machine for JsonMachine {
     fn step(&self, store: &mut Store, at: Cursor, byte: u8) -> Option<Cursor> {
         let next = self.read(store, at, byte)?;
         if next.is_risky { self.search(store, next) } else { Some(next) }
+    }
+
+    #[inline]
+    fn step_run<'b>(
+        &self,
+        store: &mut Store,
+        at: Cursor,
+        bytes: &'b [u8],
+    ) -> Option<(Cursor, &'b [u8])> {
+        let run = Self::plain_run(store, at, bytes);
+        if run.is_empty() {
+            return Some((self.step(store, at, bytes[0])?, &bytes[1..]));
+        }
+        // If a text can be completed, so can each start of it.
+        let next = self.read_plain(store, at, run)?;
+        Some((if next.is_risky { self.search(store, next)? } else { next }, &bytes[run.len()..]))
     }
 
     #[inline]
@@ -302,22 +324,18 @@ impl Machine for JsonMachine {
     }
 
     #[inline]
-    fn parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Vec<Part<'a, Cursor>>) {
+    fn parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a, Cursor>) {
         self.push_parts(store, at, out);
+    }
+
+    #[inline]
+    fn shortcut(&self, store: &Store, at: Cursor) -> Option<Shortcut<'_, Cursor>> {
+        (at.mode == Mode::Value && at.gap == 0).then(|| self.any_value(store, at.frame))?
     }
 
     #[inline]
     fn word_choices(&self, store: &Store, from: Cursor, visit: impl FnMut(WordChoice<'_>)) -> bool {
         self.visit_words(store, from, visit)
-    }
-
-    fn word_lists(&self) -> Vec<&Words> {
-        let lists = self.nodes.cases.iter().filter_map(|case| match case {
-            Case::Strings(words) => Some(words),
-            Case::Object(object) => Some(&object.names),
-            _ => None,
-        });
-        lists.collect()
     }
 
     #[inline]
@@ -355,6 +373,10 @@ impl Machine for JsonMachine {
 
     fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)> {
         self.first_lexemes()
+    }
+
+    fn rehearse(&self, cache: &MaskCache) {
+        self.tour(cache);
     }
 
     fn memory_bytes(&self) -> usize {

@@ -16,6 +16,7 @@ mod search;
 mod store;
 pub(crate) mod tagged;
 mod taken;
+mod tour;
 mod unique;
 
 pub(crate) use machine::JsonMachine;

@@ -20,6 +20,8 @@ pub(crate) type CaseId = u32;
 pub(crate) struct Nodes {
     pub nodes: Vec<Node>,
     pub cases: Vec<Case>,
+    /// The node that takes every value, if there is one.
+    pub any: Option<NodeId>,
     /// The memory of the automata that the cases keep alive, formats aside.
     pub automaton_bytes: usize,
 }

@@ -4,14 +4,15 @@ use std::sync::{Arc, LazyLock};
 
 use super::machine::{JsonMachine, WHITESPACE};
 use super::nodes::{Case, CaseId};
-use super::store::{Container, Cursor, Mode, Span, Store, Thread};
+use super::store::{Container, Cursor, Entry, Mode, Span, Store, Thread};
 use crate::automaton::dfa::Dfa;
 use crate::automaton::regex;
 use crate::automaton::spelling::{Pending, Spelling};
 use crate::automaton::text::{Text, TextState};
 use crate::byte_set::ByteSet;
 use crate::limits::Fuel;
-use crate::mask::machine::{Exceptions, Lexeme, Machine, Part};
+use crate::mask::machine::{Exceptions, Lexeme, Machine, Part, Shortcut};
+use crate::mask::scan::{Nested, Region, Scan, scan_machine};
 use crate::mask::words::WordChoice;
 
 const QUOTE: ByteSet = ByteSet::of(b"\"");
@@ -26,7 +27,21 @@ pub(super) fn gap_lexeme(room: u32) -> Lexeme<'static> {
     Lexeme::Text(Text { dfa: &GAP, spelling: Spelling::Raw }, TextState::new(GAP.start(), 0, room))
 }
 
-type Parts<'a> = Vec<Part<'a, Cursor>>;
+type Parts<'a> = crate::mask::machine::Parts<'a, Cursor>;
+
+/// Any JSON value, which differs between machines only in the white space that it may hold.
+impl Nested for JsonMachine {
+    fn name(&self) -> u32 {
+        self.max_whitespace
+    }
+
+    fn scan(&self, region: Region<'_>, follow: &ByteSet, words: usize) -> Scan {
+        let mut store = Store::default();
+        let any = self.nodes.any.expect("the shortcut is offered only with that node");
+        let start = Cursor { gap: 0, ..self.start_at(&mut store, any) };
+        scan_machine(self, store, start, region, follow, words)
+    }
+}
 
 impl JsonMachine {
     #[inline]
@@ -45,6 +60,19 @@ impl JsonMachine {
             Mode::Value | Mode::FirstItem => self.value_parts(store, at, out),
             _ => out.push(Part::Bytes { bytes: self.token_starts(store, at), from: at }),
         }
+    }
+
+    /// The shortcut through the current member's value, if nothing depends on what it is.
+    #[inline]
+    pub(super) fn any_value(&self, store: &Store, id: u32) -> Option<Shortcut<'_, Cursor>> {
+        let (any, frame) = (self.nodes.any?, store.frame(id));
+        let is_free = |entry: &Entry| entry.child == any && entry.factor_member == 0;
+        let is_plain = frame.container != Container::Root && frame.watch.is_none();
+        (is_plain && store.entries_of(id).iter().all(is_free)).then(|| Shortcut {
+            nested: self,
+            after: self.cursor(store, id, Mode::After),
+            follow: AFTER_NUMBER,
+        })
     }
 
     fn value_parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a>) {
@@ -112,7 +140,8 @@ impl JsonMachine {
     #[inline]
     fn quoted_parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a>) {
         let Some(pending) = Self::pending(store, at) else {
-            return out.push(Part::Bytes { bytes: self.thread_bytes(store, at.threads), from: at });
+            let from = Cursor { is_shadowed: false, ..at };
+            return out.push(Part::Bytes { bytes: self.thread_bytes(store, at.threads), from });
         };
         let is_key = at.mode == Mode::InKey;
         let taken =
@@ -120,9 +149,12 @@ impl JsonMachine {
         // A text that is taken as it stands is closed by the real cursor, not by the lexeme.
         let is_taken = pending == Pending::None && taken.contains(b'"');
         let onward = if is_taken { taken & !QUOTE } else { taken };
+        let mut is_shadowed = false;
         for index in at.threads.range() {
             let Thread::Text { case, mut state } = store.threads[index] else { continue };
             let text = self.nodes.text(case).0;
+            // A token within a declared name is within this text, and one past it is an exception.
+            is_shadowed |= is_key && text.is_free(state);
             state.min = state.min.max(is_taken.into());
             if is_taken && !text.dfa.can_finish(state.state, state.min, state.max) {
                 continue;
@@ -145,7 +177,8 @@ impl JsonMachine {
             out.push(Part::Bytes { bytes: QUOTE, from: at });
         }
         if let Some(from) = Self::words_only(store, at) {
-            let bytes = self.thread_bytes(store, from.threads);
+            let bytes = if is_shadowed { onward } else { self.thread_bytes(store, from.threads) };
+            let from = Cursor { is_shadowed, ..from };
             out.push(Part::Bytes { bytes: if is_taken { bytes & !QUOTE } else { bytes }, from });
         }
     }
@@ -163,7 +196,7 @@ impl JsonMachine {
         if !is_in_scalar || from.is_risky || !matches!(threads.last(), Some(Thread::Words { .. })) {
             return false;
         }
-        for thread in threads {
+        for thread in threads.iter().filter(|_| !from.is_shadowed) {
             let &Thread::Words { case, first, end, depth, ref offered } = thread else { continue };
             let words = self.nodes.words(case);
             let offered = offered.as_ref().map(|bits| bits.words(&store.bits, words.len()));
@@ -181,6 +214,7 @@ impl JsonMachine {
             Case::Number(numbers) => Some((Lexeme::Number(numbers, numbers.start()), AFTER_NUMBER)),
             _ => None,
         });
-        cases.collect()
+        let firsts = self.nodes.nodes.iter().map(|node| node.first).chain([QUOTE]);
+        cases.chain(firsts.map(|first| (gap_lexeme(self.max_whitespace), first))).collect()
     }
 }

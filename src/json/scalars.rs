@@ -74,10 +74,20 @@ impl JsonMachine {
 
     #[inline]
     fn step_threads(&self, store: &mut Store, threads: Span, byte: u8) -> Option<Span> {
+        Self::map_threads(store, threads, |pool, thread| self.step_thread(pool, thread, byte))
+    }
+
+    /// The threads that `step` leaves alive, if any.
+    #[inline]
+    fn map_threads(
+        store: &mut Store,
+        threads: Span,
+        step: impl Fn(&[u64], Thread) -> Option<Thread>,
+    ) -> Option<Span> {
         let start = store.threads.len();
         for index in threads.range() {
             let thread = store.threads[index];
-            match self.step_thread(&store.bits, thread, byte) {
+            match step(&store.bits, thread) {
                 // Free text stays in one state, and so takes no memory.
                 Some(next) if threads.range().len() == 1 && next == thread => return Some(threads),
                 Some(next) => store.threads.push(next),
@@ -178,18 +188,66 @@ impl JsonMachine {
                 return None;
             }
         }
-        let mut next = Cursor { threads: self.step_threads(store, at.threads, byte)?, ..at };
-        let is_key = at.mode == Mode::InKey;
+        let threads = self.step_threads(store, at.threads, byte)?;
+        Some(Self::note_text(store, at, threads, |text, pending| {
+            if let Some(Decoded::Char(c)) = Spelling::FreeJson.decode(pending, byte) {
+                push_plain(text, c);
+            }
+        }))
+    }
+
+    /// The characters at the start of `bytes` that go into a key or string as they are.
+    #[inline]
+    pub(super) fn plain_run<'b>(store: &Store, at: Cursor, bytes: &'b [u8]) -> &'b str {
+        if !matches!(at.mode, Mode::InKey | Mode::InString)
+            || Self::pending(store, at).is_some_and(|pending| pending != Pending::None)
+        {
+            return "";
+        }
+        let is_special = |&byte: &u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+        let run = &bytes[..bytes.iter().position(is_special).unwrap_or(bytes.len())];
+        run.utf8_chunks().next().map_or("", |chunk| chunk.valid())
+    }
+
+    /// Reads a [`plain_run`](Self::plain_run), as [`read_quoted`](Self::read_quoted) would.
+    #[inline]
+    pub(super) fn read_plain(&self, store: &mut Store, at: Cursor, run: &str) -> Option<Cursor> {
+        let threads = Self::map_threads(store, at.threads, |pool, thread| match thread {
+            Thread::Words { case, first, end, depth, offered } => {
+                let words = self.nodes.words(case);
+                let mut range = words.narrow_by(first..end, depth, run.as_bytes());
+                let (end, depth) = (range.end, depth + run.len() as u32);
+                let first = match offered {
+                    Some(offered) => offered.first_in(pool, words.len(), range)?,
+                    None => range.next()?,
+                };
+                Some(Thread::Words { case, first, end, depth, offered })
+            }
+            Thread::Text { case, state } => {
+                Some(Thread::Text { case, state: self.nodes.text(case).0.read(state, run)? })
+            }
+            Thread::Number { .. } => None,
+        })?;
+        Some(Self::note_text(store, at, threads, |text, _| text.extend_from_slice(run.as_bytes())))
+    }
+
+    /// The cursor with `threads`, and with the text that `write` adds if that will matter.
+    #[inline]
+    fn note_text(
+        store: &mut Store,
+        at: Cursor,
+        threads: Span,
+        write: impl FnOnce(&mut Vec<u8>, Pending),
+    ) -> Cursor {
+        let (mut next, is_key) = (Cursor { threads, ..at }, at.mode == Mode::InKey);
         if let Some(pending) = Self::pending(store, at)
             && (is_key || store.frame(at.frame).watch.is_some())
         {
-            if let Some(Decoded::Char(c)) = Spelling::FreeJson.decode(pending, byte) {
-                next.text = store.extend_text(at.text, |text| push_plain(text, c));
-            }
+            next.text = store.extend_text(at.text, |text| write(text, pending));
             next.is_risky |=
-                is_key && matches!(store.threads[next.threads.start as usize], Thread::Text { .. });
+                is_key && matches!(store.threads[threads.start as usize], Thread::Text { .. });
         }
-        Some(next)
+        next
     }
 
     fn is_after_backslash(&self, store: &Store, at: Cursor) -> bool {

@@ -62,6 +62,8 @@ pub(crate) struct Cursor {
     pub(super) mode: Mode,
     /// The ways to finish may all be taken, so they have to be searched.
     pub(super) is_risky: bool,
+    /// In a part: the cursor has only declared names, and another part reads any key.
+    pub(super) is_shadowed: bool,
     /// The white space that may still come.
     pub(super) gap: u32,
     /// Those over words come first.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::cache::{Entry, Generation, MaskCache, Tails};
 use super::exceptions::{self, Doubts, Exits};
-use super::machine::{Exceptions, Machine, Part};
+use super::machine::{Exceptions, Machine, Part, Parts, Shortcut};
 use super::scan::Region;
 use super::token_set::{Row, set_bit};
 use super::word_walk::Passed;
@@ -16,6 +16,9 @@ const MAX_DEPTH: u32 = 96;
 
 /// Stepping through this many tokens is quicker than asking the cache about them.
 const TINY_REGION: usize = 3;
+
+/// With no more children than this, going through them is quicker than looking some up.
+const FEW_CHILDREN: usize = 6;
 
 /// The tokens that were last found to leave a lexeme. They are the same all through a string.
 #[derive(Default)]
@@ -52,8 +55,6 @@ pub(crate) fn fill<M: Machine>(
             store,
             last_exit,
             row: Row::new(row),
-            // Allocators keep blocks of up to a kilobyte at hand.
-            parts: Vec::with_capacity(1024 / size_of::<Part<'_, M::Cursor>>()),
             doubts: Doubts::default(),
             lookups: 0,
         };
@@ -79,8 +80,6 @@ struct Builder<'a, M: Machine> {
     store: &'a mut M::Store,
     last_exit: &'a mut LastExit,
     row: Row<'a>,
-    /// The parts of every cursor on the recursion's path.
-    parts: Vec<Part<'a, M::Cursor>>,
     doubts: Doubts,
     lookups: u64,
 }
@@ -88,34 +87,34 @@ struct Builder<'a, M: Machine> {
 impl<'a, M: Machine> Builder<'a, M> {
     /// Allows the tokens below `region`'s node whose bytes from there `at` takes.
     fn cover(&mut self, region: Region<'a>, at: M::Cursor, depth: u32) {
-        let first = self.parts.len();
-        self.machine.parts(self.store, at, &mut self.parts);
-        let mut has_exceptions = false;
-        for index in first..self.parts.len() {
-            match self.parts[index] {
+        if let Some(Shortcut { nested, after, follow }) = self.machine.shortcut(self.store, at) {
+            self.lookups += 1;
+            let entry = self.generation.nested_entry(self.cache, region, nested, &follow);
+            self.row.add(&entry.inside);
+            return self.descend_exits(region, entry, after, depth);
+        }
+        let (mut parts, mut has_exceptions) = (Parts::new(), false);
+        self.machine.parts(self.store, at, &mut parts);
+        for part in &parts {
+            match part {
                 Part::Bytes { bytes, from } => {
-                    let bytes = bytes & region.trie.next_bytes(region.node);
-                    if !bytes.is_empty() && !self.walk_words(region, from, depth) {
-                        self.walk(region, from, bytes, depth);
+                    let labels = region.trie.child_labels(region.node);
+                    let may_lead_on = labels.len() > FEW_CHILDREN
+                        || labels.iter().any(|&label| bytes.contains(label));
+                    if may_lead_on && !self.walk_words(region, *from, depth) {
+                        self.walk(region, *from, bytes, depth);
                     }
                 }
-                Part::Lexeme { lexeme, follow, exit, exceptions } => {
+                &Part::Lexeme { lexeme, ref follow, exit, ref exceptions } => {
                     self.lookups += 1;
-                    let entry = self.generation.entry(self.cache, region, lexeme, &follow);
+                    let entry = self.generation.entry(self.cache, region, lexeme, follow);
                     self.row.add(&entry.inside);
                     has_exceptions |= matches!(exceptions, Exceptions::Any);
-                    if let Exceptions::Closing(bytes) = exceptions
+                    if let Exceptions::Closing(bytes) = *exceptions
                         && let exits = Exits::of(entry, region, lexeme)
                         && exits.start_with(bytes)
                     {
-                        exceptions::collect(
-                            self.machine,
-                            self.store,
-                            region,
-                            at,
-                            Some((exits, follow)),
-                            &mut self.doubts,
-                        );
+                        self.collect_exceptions(region, at, Some((exits, *follow)));
                     }
                     if depth == 0 {
                         self.leave_remembering(region, entry, exit);
@@ -125,10 +124,19 @@ impl<'a, M: Machine> Builder<'a, M> {
                 }
             }
         }
-        self.parts.truncate(first);
         if has_exceptions {
-            exceptions::collect(self.machine, self.store, region, at, None, &mut self.doubts);
+            self.collect_exceptions(region, at, None);
         }
+    }
+
+    #[inline(never)]
+    fn collect_exceptions(
+        &mut self,
+        region: Region<'a>,
+        at: M::Cursor,
+        only: Option<(&Exits, ByteSet)>,
+    ) {
+        exceptions::collect(self.machine, self.store, region, at, only, &mut self.doubts);
     }
 
     /// Allows the tokens that leave a lexeme.
@@ -137,12 +145,17 @@ impl<'a, M: Machine> Builder<'a, M> {
         if entry.has_exits()
             && let Some(after) = self.machine.leave(self.store, exit)
         {
-            for &node in &entry.large_exits {
-                self.descend(Region { node, ..region }, after, depth);
-            }
-            if let Some(tails) = &entry.tails {
-                self.descend(Region { trie: &tails.trie, node: Trie::ROOT }, after, depth);
-            }
+            self.descend_exits(region, entry, after, depth);
+        }
+    }
+
+    #[inline]
+    fn descend_exits(&mut self, region: Region<'a>, entry: &'a Entry, at: M::Cursor, depth: u32) {
+        for &node in &entry.large_exits {
+            self.descend(Region { node, ..region }, at, depth);
+        }
+        if let Some(tails) = &entry.tails {
+            self.descend(Region { trie: &tails.trie, node: Trie::ROOT }, at, depth);
         }
     }
 
@@ -178,19 +191,17 @@ impl<'a, M: Machine> Builder<'a, M> {
             choice.cover(region, is_root, row, &mut passed)
         });
         for (node, text) in passed {
-            if let Some(next) =
-                text.iter().try_fold(from, |at, &byte| self.machine.step(self.store, at, byte))
-            {
+            if let Some(next) = self.machine.step_text(self.store, from, &text) {
                 self.descend(Region { node, ..region }, next, depth);
             }
         }
         is_list
     }
 
-    fn walk(&mut self, region: Region<'a>, from: M::Cursor, bytes: ByteSet, depth: u32) {
-        let (trie, children) = (region.trie, region.trie.children(region.node));
-        if children.len() <= 4 || children.len() <= 2 * bytes.len() {
-            for node in children.filter(|&node| bytes.contains(trie.label(node))) {
+    fn walk(&mut self, region: Region<'a>, from: M::Cursor, bytes: &ByteSet, depth: u32) {
+        let trie = region.trie;
+        if trie.children(region.node).len() <= FEW_CHILDREN {
+            for node in trie.children_in(region.node, bytes) {
                 self.enter(Region { trie, node }, from, depth);
             }
         } else {
@@ -218,7 +229,7 @@ impl<'a, M: Machine> Builder<'a, M> {
         match region.trie.children(region.node).len() {
             0 => {}
             1..=TINY_REGION if tokens().len() <= TINY_REGION => {
-                self.walk(region, at, ByteSet::ALL, depth + 1)
+                self.walk(region, at, &ByteSet::ALL, depth + 1)
             }
             _ => self.cover(region, at, depth + 1),
         }

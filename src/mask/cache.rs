@@ -3,7 +3,7 @@
 //! Entries are only ever added to a generation, so reading takes no lock. A full generation is
 //! replaced whole, and is freed when the last mask being built from it is done.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -13,9 +13,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::exceptions::Exits;
 use super::machine::Lexeme;
-use super::scan::{Region, scan};
+use super::scan::{Nested, Region, Scan, scan};
 use super::token_set::TokenSet;
-use crate::automaton::spelling::Spelling;
+use crate::automaton::spelling::{Pending, Spelling};
 use crate::automaton::text::TextState;
 use crate::byte_set::ByteSet;
 use crate::memo::lock;
@@ -27,15 +27,39 @@ use crate::vocab::trie::{NodeId, Trie};
 /// trie, so that the machine reads each distinct tail once.
 const MERGED_TOKENS: usize = 2048;
 
-/// The heap cost of an entry beyond its sets, which also keeps the chains of a full table short.
+/// The heap cost of an entry beyond its sets.
 const ENTRY_BYTES: usize = 512;
+
+/// Entries form a trie over their hashes. Its top is small, so that it stays in the processor's
+/// cache, and the first entries, which all grammars use, are found there.
+const MAX_BUCKETS: usize = 1 << 12;
+const BRANCHES: usize = 4;
 
 /// A lexeme by identity. Compilers intern automata, and an entry keeps its automaton alive, so an
 /// address stands for the content.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum LexemeKey {
     Text(usize, Spelling, TextState),
     Number(usize, NumberState),
+    Nested(u32),
+}
+
+/// Every mask hashes a few, so the fields that seldom tell two apart are left out.
+impl Hash for LexemeKey {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        match *self {
+            Self::Text(address, _, TextState { state, min, max, pending }) => {
+                hasher.write_u64(address as u64 ^ u64::from(state) << 40);
+                hasher.write_u64(u64::from(min) << 32 | u64::from(max));
+                if pending != Pending::None {
+                    pending.hash(hasher);
+                }
+            }
+            Self::Number(address, state) => (address, state).hash(hasher),
+            Self::Nested(name) => name.hash(hasher),
+        }
+    }
 }
 
 impl<'a> Lexeme<'a> {
@@ -69,12 +93,25 @@ impl<'a> Lexeme<'a> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Key {
     trie: usize,
     node: NodeId,
     lexeme: LexemeKey,
     follow: ByteSet,
+}
+
+impl Key {
+    #[inline]
+    fn new(region: Region<'_>, lexeme: LexemeKey, follow: ByteSet) -> Self {
+        Self { trie: std::ptr::from_ref(region.trie).addr(), node: region.node, lexeme, follow }
+    }
+
+    #[inline]
+    fn hash(&self) -> usize {
+        let place = self.trie as u64 ^ u64::from(self.node) << 40;
+        FxBuildHasher.hash_one((place, self.lexeme, self.follow.ascii())) as usize
+    }
 }
 
 /// What is left of the tokens that leave a lexeme at its small exits.
@@ -91,7 +128,7 @@ pub(super) struct Entry {
     pub large_exits: Box<[NodeId]>,
     /// Few lexemes have exceptions, so it waits for its first use.
     pub exit_index: OnceLock<Exits>,
-    next: OnceLock<Box<Entry>>,
+    next: [OnceLock<Box<Entry>>; BRANCHES],
 }
 
 impl Entry {
@@ -125,7 +162,7 @@ pub(super) struct Generation {
 
 impl Generation {
     fn new(budget: usize) -> Self {
-        let count = (budget / ENTRY_BYTES / 4).clamp(1, 1 << 20).next_power_of_two();
+        let count = (budget / ENTRY_BYTES / 4).clamp(1, MAX_BUCKETS).next_power_of_two();
         let buckets: Box<[_]> = (0..count).map(|_| OnceLock::new()).collect();
         let bytes = AtomicUsize::new(size_of_val(&*buckets));
         Self { buckets, owned: Mutex::default(), bytes }
@@ -136,7 +173,7 @@ impl Generation {
     }
 
     /// The entry of a lexeme in a region of the vocabulary's trie or of this generation's tails.
-    #[inline]
+    #[inline(always)]
     pub fn entry(
         &self,
         cache: &MaskCache,
@@ -145,36 +182,62 @@ impl Generation {
         follow: &ByteSet,
     ) -> &Entry {
         let lexeme = lexeme.clamped(cache.vocabulary.longest_token());
-        let trie = std::ptr::from_ref(region.trie).addr();
-        let key = Key { trie, node: region.node, lexeme: lexeme.key(), follow: *follow };
-        let hash = FxBuildHasher.hash_one(key) as usize;
-        let mut link = &self.buckets[hash & (self.buckets.len() - 1)];
-        loop {
-            // A thread that finds the link being filled waits, and so shares the work.
-            let entry = link.get_or_init(|| self.build(cache, key, region, lexeme));
-            if entry.key == key {
-                return entry;
-            }
-            link = &entry.next;
-        }
+        self.find(cache, Key::new(region, lexeme.key(), *follow), region, || {
+            self.keep_alive(lexeme);
+            scan(&cache.vocabulary, region, lexeme, follow)
+        })
     }
 
-    #[cold]
-    fn build(
+    /// The same for a nested text.
+    pub fn nested_entry(
+        &self,
+        cache: &MaskCache,
+        region: Region<'_>,
+        nested: &dyn Nested,
+        follow: &ByteSet,
+    ) -> &Entry {
+        let key = Key::new(region, LexemeKey::Nested(nested.name()), *follow);
+        self.find(cache, key, region, || nested.scan(region, follow, cache.vocabulary.mask_words()))
+    }
+
+    #[inline(always)]
+    fn find(
         &self,
         cache: &MaskCache,
         key: Key,
         region: Region<'_>,
-        lexeme: Lexeme<'_>,
-    ) -> Box<Entry> {
+        scan: impl Fn() -> Scan,
+    ) -> &Entry {
+        let hash = key.hash();
+        let (mut link, mut rest) =
+            (&self.buckets[hash & (self.buckets.len() - 1)], hash / MAX_BUCKETS);
+        loop {
+            // A thread that finds the link being filled waits, and so shares the work.
+            let entry = link.get_or_init(|| self.build(cache, key, region.trie, scan()));
+            if entry.key == key {
+                return entry;
+            }
+            (link, rest) = (&entry.next[rest % BRANCHES], rest / BRANCHES);
+        }
+    }
+
+    #[cold]
+    fn keep_alive(&self, lexeme: Lexeme<'_>) {
+        let (address, owner, bytes) = lexeme.owner();
+        if lock(&self.owned).automata.insert(address, owner).is_none() {
+            self.bytes.fetch_add(bytes, Relaxed);
+        }
+    }
+
+    #[cold]
+    fn build(&self, cache: &MaskCache, key: Key, trie: &Trie, mut scan: Scan) -> Box<Entry> {
         cache.misses.fetch_add(1, Relaxed);
-        let mut scan = scan(&cache.vocabulary, region, lexeme, &key.follow);
-        let trie = region.trie;
+        cache.walked.fetch_add(scan.walked as u64, Relaxed);
         let is_only_exit = scan.exits.len() == 1;
         let (large_exits, small_exits): (Vec<_>, Vec<_>) = scan.exits.iter().partition(|&&exit| {
             let size = |child| trie.tokens_under(child).len();
             is_only_exit
-                || followers(trie, exit, &key.follow).map(size).sum::<usize>() > MERGED_TOKENS
+                || trie.children_in(exit, &key.follow).map(size).sum::<usize>() > MERGED_TOKENS
         });
 
         let mut bytes = ENTRY_BYTES + scan.inside.memory_bytes() + size_of_val(&*large_exits);
@@ -186,14 +249,10 @@ impl Generation {
             bytes -= size_of_val(&**bits);
             *bits = shared.clone();
         }
-        let (address, owner, owner_bytes) = lexeme.owner();
-        if owned.automata.insert(address, owner).is_none() {
-            bytes += owner_bytes;
-        }
         let tails = (!small_exits.is_empty()).then(|| {
             let slot = owned.tails.entry((key.trie, key.follow, small_exits.into()));
             let tails = slot.or_insert_with_key(|(_, follow, exits)| {
-                let trie = merge_tails(trie, exits, follow);
+                let trie = trie.tails(exits, follow);
                 bytes += ENTRY_BYTES + trie.memory_bytes() + size_of_val(&**exits);
                 Arc::new(Tails { trie, exits: exits.clone() })
             });
@@ -206,40 +265,18 @@ impl Generation {
             tails,
             large_exits: large_exits.into(),
             exit_index: OnceLock::new(),
-            next: OnceLock::new(),
+            next: Default::default(),
         })
     }
 }
 
 impl Drop for Generation {
     fn drop(&mut self) {
-        for bucket in &mut self.buckets {
-            let mut next = bucket.take();
-            while let Some(mut entry) = next {
-                next = entry.next.take();
-            }
+        let mut entries: Vec<_> = self.buckets.iter_mut().filter_map(OnceLock::take).collect();
+        while let Some(mut entry) = entries.pop() {
+            entries.extend(entry.next.iter_mut().filter_map(OnceLock::take));
         }
     }
-}
-
-fn followers(trie: &Trie, exit: NodeId, follow: &ByteSet) -> impl Iterator<Item = NodeId> {
-    trie.children(exit).filter(|&child| follow.contains(trie.label(child)))
-}
-
-pub(super) fn merge_tails(trie: &Trie, exits: &[NodeId], follow: &ByteSet) -> Trie {
-    let (mut text, mut tails, mut path) = (Vec::new(), Vec::new(), Vec::new());
-    let firsts = exits.iter().flat_map(|&exit| followers(trie, exit, follow));
-    let mut pending: Vec<(NodeId, usize)> = firsts.map(|node| (node, 0)).collect();
-    while let Some((node, depth)) = pending.pop() {
-        path.truncate(depth);
-        path.push(trie.label(node));
-        for &token in trie.tokens_at(node) {
-            tails.push((text.len()..text.len() + path.len(), token));
-            text.extend_from_slice(&path);
-        }
-        pending.extend(trie.children(node).map(|child| (child, depth + 1)));
-    }
-    Trie::new(tails.into_iter().map(|(range, token)| (&text[range], token)).collect())
 }
 
 pub(crate) struct MaskCache {
@@ -247,12 +284,14 @@ pub(crate) struct MaskCache {
     pub(super) budget: usize,
     current: ArcSwap<Generation>,
     misses: AtomicU64,
+    /// The tokens that all misses have found by walking: a measure of their time.
+    pub(super) walked: AtomicU64,
 }
 
 impl MaskCache {
     pub fn new(vocabulary: Vocabulary, budget: usize) -> Self {
         let current = ArcSwap::from_pointee(Generation::new(budget));
-        Self { vocabulary, budget, current, misses: AtomicU64::new(0) }
+        Self { vocabulary, budget, current, misses: AtomicU64::new(0), walked: AtomicU64::new(0) }
     }
 
     /// Runs `work` on the current generation, and replaces that if `work` has filled it.

@@ -6,9 +6,13 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::budget::BudgetCache;
+use super::cache::MaskCache;
 use super::completion::{Bound, Completion};
-use super::words::{WordChoice, Words};
+use super::scan::Nested;
+use super::words::WordChoice;
 use crate::automaton::text::{Text, TextState};
 use crate::byte_set::ByteSet;
 use crate::error::MatchError;
@@ -44,6 +48,18 @@ pub(crate) enum Part<'a, Cursor> {
     Lexeme { lexeme: Lexeme<'a>, follow: ByteSet, exit: Cursor, exceptions: Exceptions },
 }
 
+pub(crate) type Parts<'a, Cursor> = SmallVec<[Part<'a, Cursor>; 3]>;
+
+/// A position that takes a whole nested text, which is the same in many grammars and so is cached
+/// like a lexeme. It stands for the position's parts, which would take a deep recursion.
+#[derive(Clone, Copy)]
+pub(crate) struct Shortcut<'a, Cursor> {
+    pub nested: &'a dyn Nested,
+    /// The cursor after it. The output cannot end there, and goes on with a byte of `follow`.
+    pub after: Cursor,
+    pub follow: ByteSet,
+}
+
 /// A recogniser with no dead ends: from every cursor it gives, the output can be completed.
 pub(crate) trait Machine: Send + Sync + 'static {
     type Store: Clone + Default + Send + Sync;
@@ -60,6 +76,31 @@ pub(crate) trait Machine: Send + Sync + 'static {
 
     fn step(&self, store: &mut Self::Store, at: Self::Cursor, byte: u8) -> Option<Self::Cursor>;
 
+    /// Takes the first of `bytes`, and with it any that are quicker to take at once. The output
+    /// cannot end between them. Gives the bytes that are left.
+    #[inline]
+    fn step_run<'b>(
+        &self,
+        store: &mut Self::Store,
+        at: Self::Cursor,
+        bytes: &'b [u8],
+    ) -> Option<(Self::Cursor, &'b [u8])> {
+        Some((self.step(store, at, bytes[0])?, &bytes[1..]))
+    }
+
+    #[inline]
+    fn step_text(
+        &self,
+        store: &mut Self::Store,
+        mut at: Self::Cursor,
+        mut text: &[u8],
+    ) -> Option<Self::Cursor> {
+        while !text.is_empty() {
+            (at, text) = self.step_run(store, at, text)?;
+        }
+        Some(at)
+    }
+
     /// Takes one token. `text` is its bytes, or `None` for a token that is never text.
     /// A machine that names tokens overrides this and [`named_tokens`](Self::named_tokens).
     #[inline]
@@ -70,7 +111,7 @@ pub(crate) trait Machine: Send + Sync + 'static {
         _token: u32,
         text: Option<&[u8]>,
     ) -> Option<Self::Cursor> {
-        text?.iter().try_fold(at, |at, &byte| self.step(store, at, byte))
+        self.step_text(store, at, text?)
     }
 
     /// Sets in `row` the tokens that may come next by their id, whatever their bytes.
@@ -99,11 +140,21 @@ pub(crate) trait Machine: Send + Sync + 'static {
         &'a self,
         store: &mut Self::Store,
         at: Self::Cursor,
-        out: &mut Vec<Part<'a, Self::Cursor>>,
+        out: &mut Parts<'a, Self::Cursor>,
     );
 
+    #[inline]
+    fn shortcut(
+        &self,
+        _store: &Self::Store,
+        _at: Self::Cursor,
+    ) -> Option<Shortcut<'_, Self::Cursor>> {
+        None
+    }
+
     /// A quick way through a [`Part::Bytes`] whose cursor takes just listed words. If it is one,
-    /// calls `visit` with each list and gives true.
+    /// calls `visit` with each list and gives true. It may leave out a list whose tokens the other
+    /// parts settle.
     fn word_choices(
         &self,
         _store: &Self::Store,
@@ -111,11 +162,6 @@ pub(crate) trait Machine: Send + Sync + 'static {
         _visit: impl FnMut(WordChoice<'_>),
     ) -> bool {
         false
-    }
-
-    /// The lists of words, for finding their tokens ahead of time.
-    fn word_lists(&self) -> Vec<&Words> {
-        Vec::new()
     }
 
     /// The cursor after the lexeme that `exit` came with. It is asked for only if a token gets there.
@@ -165,6 +211,9 @@ pub(crate) trait Machine: Send + Sync + 'static {
 
     /// The start of every lexeme, with the bytes that follow it, for building masks ahead of time.
     fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)>;
+
+    /// Builds, and throws away, a mask at each kind of place between the lexemes.
+    fn rehearse(&self, cache: &MaskCache);
 
     /// The heap memory of the compiled machine.
     fn memory_bytes(&self) -> usize;

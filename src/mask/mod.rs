@@ -10,7 +10,7 @@ pub(crate) mod completion;
 mod exceptions;
 pub(crate) mod machine;
 pub(crate) mod prepare;
-mod scan;
+pub(crate) mod scan;
 pub(crate) mod token_set;
 mod word_walk;
 pub(crate) mod words;

@@ -1,11 +1,13 @@
 //! Builds the slow masks of a grammar ahead of its first token.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use rustc_hash::FxHashSet;
 
+use super::builder::{self, LastExit};
 use super::cache::MaskCache;
-use super::machine::Lexeme;
+use super::machine::{Lexeme, Machine};
 use super::scan::Region;
-use super::words::Words;
 use crate::automaton::scanner::Scanner;
 use crate::byte_set::ByteSet;
 use crate::vocab::trie::Trie;
@@ -14,62 +16,106 @@ use crate::vocab::trie::Trie;
 /// number are cheap, and nearly all are in its first digits.
 const MAX_STATES: usize = 2048;
 const MAX_TEXT_STATES: usize = 160;
-const MAX_NUMBER_STATES: usize = 12;
+const MAX_NUMBER_STATES: usize = 24;
+
+/// The work of either half of a preparation: some tens of milliseconds, and some milliseconds.
+const MAX_WALKED: u64 = 2_000_000;
+const MAX_REHEARSED: u32 = 2048;
 
 impl Lexeme<'_> {
-    fn step(self, byte: u8) -> Option<Self> {
-        Some(match self {
-            Self::Text(text, at) => Self::Text(text, text.step(at, byte)?),
-            Self::Number(numbers, at) => Self::Number(numbers, numbers.step(at, byte)?),
-        })
+    fn most_states(self) -> usize {
+        if matches!(self, Self::Text(..)) { MAX_TEXT_STATES } else { MAX_NUMBER_STATES }
+    }
+
+    /// The states after one printable byte, most of them once.
+    fn successors(self) -> impl Iterator<Item = Self> {
+        let (mut last, bytes) = (
+            None,
+            match self {
+                Self::Text(text, at) => text.next_bytes(at),
+                Self::Number(numbers, at) => numbers.next_bytes(at),
+            },
+        );
+        let printable = bytes.iter().filter(|byte| matches!(byte, b' '..0x7f) && *byte != b'\\');
+        let nexts = printable.filter_map(move |byte| match self {
+            Self::Text(text, at) => Some(Self::Text(text, text.step(at, byte)?)),
+            Self::Number(numbers, at) => Some(Self::Number(numbers, numbers.step(at, byte)?)),
+        });
+        nexts.filter(move |next| last.replace(next.key()) != Some(next.key()))
     }
 }
 
-impl MaskCache {
-    /// For each of `lexemes`, the states nearest to its start that ASCII text reaches. Even if all
-    /// are wide, they fill no more than a quarter of the cache.
-    pub fn states_to_prepare<'a>(
-        &self,
-        lexemes: Vec<(Lexeme<'a>, ByteSet)>,
-    ) -> Vec<(Lexeme<'a>, ByteSet)> {
-        let limit = MAX_STATES.min(self.budget / 4 / (4 * self.vocabulary.mask_words()).max(1024));
-        let share = (limit / lexemes.len().max(1)).max(1);
+type State<'a> = (Lexeme<'a>, ByteSet);
+
+pub(crate) struct Preparation<'a> {
+    cache: &'a MaskCache,
+    states: Vec<State<'a>>,
+    /// The cache's count of walked tokens at which the work ends.
+    last_walked: u64,
+}
+
+impl<'a> Preparation<'a> {
+    /// Plans the states that ASCII text reaches, those nearest to the start of one of `lexemes`
+    /// first. Even if all are wide, they fill no more than a quarter of the cache.
+    pub fn new(cache: &'a MaskCache, lexemes: Vec<State<'a>>) -> Self {
+        let vocabulary = &cache.vocabulary;
+        let limit = MAX_STATES.min(cache.budget / 4 / (4 * vocabulary.mask_words()).max(1024));
         let mut seen = FxHashSet::default();
-        let mut is_new = |lexeme: Lexeme<'_>, follow| {
-            seen.insert((lexeme.clamped(self.vocabulary.longest_token()).key(), follow))
+        let mut is_new = |&(lexeme, follow): &State<'_>| {
+            seen.insert((lexeme.clamped(vocabulary.longest_token()).key(), follow))
         };
-        let mut states = Vec::new();
-        for (start, follow) in lexemes.into_iter().take(limit) {
-            let most =
-                if matches!(start, Lexeme::Text(..)) { MAX_TEXT_STATES } else { MAX_NUMBER_STATES };
-            let (mut visited, end) = (states.len(), states.len() + most.min(share));
-            states.extend(is_new(start, follow).then_some((start, follow)));
-            while let Some(&(lexeme, _)) = states.get(visited).filter(|_| states.len() < end) {
-                visited += 1;
-                let mut last = None;
-                let nexts =
-                    (b' '..0x7f).filter(|&byte| byte != b'\\').filter_map(|byte| lexeme.step(byte));
-                let distinct = nexts.filter(|next| last.replace(next.key()) != Some(next.key()));
-                let room = end - states.len();
-                states.extend(
-                    distinct
-                        .filter(|&next| is_new(next, follow))
-                        .take(room)
-                        .map(|next| (next, follow)),
-                );
+        let mut states: Vec<_> = lexemes.into_iter().filter(&mut is_new).take(limit).collect();
+        // For each state its lexeme, and for each lexeme the states that it may still add.
+        let mut origins: Vec<_> = (0..states.len()).collect();
+        let mut rooms: Vec<_> = states.iter().map(|state| state.0.most_states()).collect();
+        for visited in 0.. {
+            let Some(&(lexeme, follow)) = states.get(visited) else { break };
+            let (origin, before) = (origins[visited], states.len());
+            let nexts = lexeme.successors().map(|next| (next, follow)).filter(&mut is_new);
+            states.extend(nexts.take(rooms[origin].min(limit - before)));
+            rooms[origin] -= states.len() - before;
+            origins.resize(states.len(), origin);
+        }
+        Self { cache, states, last_walked: cache.walked.load(Relaxed) + MAX_WALKED }
+    }
+
+    pub fn states(&self) -> &[State<'a>] {
+        &self.states
+    }
+
+    pub fn build(&self, states: &[State<'_>]) {
+        let region = Region { trie: self.cache.vocabulary.trie(), node: Trie::ROOT };
+        for (lexeme, follow) in states {
+            if self.cache.walked.load(Relaxed) < self.last_walked {
+                self.cache.with_generation(|it| _ = it.entry(self.cache, region, *lexeme, follow));
             }
         }
-        states
+    }
+}
+
+/// Builds masks for the sake of what they leave in the caches.
+pub(crate) struct Rehearsal<'a> {
+    cache: &'a MaskCache,
+    row: Vec<u32>,
+    masks_left: u32,
+    last_walked: u64,
+}
+
+impl<'a> Rehearsal<'a> {
+    pub fn new(cache: &'a MaskCache) -> Self {
+        let row = vec![0; cache.vocabulary.mask_words()];
+        let last_walked = cache.walked.load(Relaxed) + MAX_WALKED;
+        Self { cache, row, masks_left: MAX_REHEARSED, last_walked }
     }
 
-    pub fn prepare_words(&self, words: &Words) {
-        words.hits(self.vocabulary.trie());
+    pub fn is_over(&self) -> bool {
+        self.masks_left == 0 || self.cache.walked.load(Relaxed) >= self.last_walked
     }
 
-    pub fn prepare(&self, lexeme: Lexeme<'_>, follow: &ByteSet) {
-        let region = Region { trie: self.vocabulary.trie(), node: Trie::ROOT };
-        self.with_generation(|generation| {
-            generation.entry(self, region, lexeme, follow);
-        });
+    pub fn fill<M: Machine>(&mut self, machine: &M, store: &mut M::Store, at: M::Cursor) {
+        if !self.is_over() {
+            self.masks_left -= 1;
+            builder::fill(self.cache, machine, store, at, &mut LastExit::default(), &mut self.row);
+        }
     }
 }

@@ -3,12 +3,14 @@
 //! A narrow state is a pruned walk of the trie. For a wide one, the vocabulary's index settles most
 //! tokens in bulk, and the walk skips every subtree that holds only such tokens.
 
+mod nested;
 mod runs;
 #[cfg(test)]
 mod tests;
 mod walk;
 mod wide;
 
+pub(crate) use self::nested::{Nested, scan_machine};
 use self::walk::Walk;
 use super::machine::Lexeme;
 use super::token_set::TokenSet;
@@ -21,17 +23,19 @@ const NARROW_TOKENS: usize = 160;
 
 /// The tokens below one node of a trie, which is the vocabulary's or a trie of tails.
 #[derive(Clone, Copy)]
-pub(super) struct Region<'a> {
+pub(crate) struct Region<'a> {
     pub trie: &'a Trie,
     pub node: NodeId,
 }
 
-pub(super) struct Scan {
+pub(crate) struct Scan {
     /// The tokens below the region's node whose bytes from there the lexeme takes whole.
     pub inside: TokenSet,
     /// The nodes, the region's own included, at which the lexeme may end and a token that is not
     /// inside goes on with a `follow` byte.
     pub exits: Vec<NodeId>,
+    /// How many tokens were found one by one.
+    pub walked: usize,
 }
 
 pub(super) fn scan(

@@ -84,6 +84,16 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// Adds each token that comes with `true`, with no branch on that.
+    #[inline]
+    pub fn add_some(&mut self, tokens: impl Iterator<Item = (u32, bool)>) {
+        self.log = None;
+        let words = self.words();
+        for (token, is_added) in tokens {
+            words[(token >> 5) as usize] |= u32::from(is_added) << (token & 31);
+        }
+    }
+
     #[inline]
     pub fn add(&mut self, set: &TokenSet) {
         let bits = match set {

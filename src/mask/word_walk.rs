@@ -9,37 +9,47 @@ use super::token_set::Row;
 use super::words::{BARE_END, WordChoice, Words, first_bit};
 use crate::vocab::trie::{NodeId, Trie};
 
-/// With fewer words on offer, walking them is quicker than going through a whole list's hits.
-const MANY_WORDS: u32 = 5;
+/// Fewer words than this are not worth the memory of their hits.
+const MANY_WORDS: u32 = 3;
+/// Walking a word takes as long as testing the hits of this many.
+const WALK_COST: u32 = 8;
 
-/// What the walk finds for the words in `first..end`.
+/// A token that all the words in `first..end` start with.
 #[derive(Clone, Copy)]
 pub(super) struct Hit {
     first: u32,
     end: u32,
-    found: Found,
+    token: u32,
 }
 
-#[derive(Clone, Copy)]
 enum Found {
-    /// They all start with this token.
-    Token(u32),
-    /// The one word leads to this node, and tokens go on from there.
-    Passed(NodeId),
+    Token(Hit),
+    /// This word leads to the node, and tokens go on from there.
+    Passed(u32, NodeId),
+}
+
+/// What the walk of a whole list finds from the root of the vocabulary's trie.
+#[derive(Clone)]
+pub(super) struct Hits {
+    tokens: Box<[Hit]>,
+    passed: Box<[(u32, NodeId)]>,
 }
 
 /// Nodes below a whole word, with the bytes that lead there.
 pub(super) type Passed = SmallVec<[(NodeId, SmallVec<[u8; 16]>); 2]>;
 
 impl Words {
-    /// The hits of the whole list from the root of the vocabulary's trie. An object asks for them
-    /// at each of its keys.
-    pub(super) fn hits(&self, trie: &Trie) -> &[Hit] {
+    /// An object asks for these at each of its keys.
+    fn hits(&self, trie: &Trie) -> &Hits {
         self.from_root.get_or_init(|| {
-            let mut hits = Vec::with_capacity(4 * self.len() as usize);
+            let (mut tokens, mut passed) =
+                (Vec::with_capacity(4 * self.len() as usize), Vec::new());
             let all = WordChoice { words: self, range: 0..self.len(), depth: 0, offered: None };
-            all.walk(Region { trie, node: Trie::ROOT }, |hit| hits.push(hit));
-            hits.into()
+            all.walk(Region { trie, node: Trie::ROOT }, |found| match found {
+                Found::Token(hit) => tokens.push(hit),
+                Found::Passed(word, node) => passed.push((word, node)),
+            });
+            Hits { tokens: tokens.into(), passed: passed.into() }
         })
     }
 }
@@ -54,24 +64,44 @@ impl WordChoice<'_> {
         row: &mut Row<'_>,
         passed: &mut Passed,
     ) {
-        let mut take = |hit: Hit| match hit.found {
-            Found::Token(token) => row.add_tokens(&[token]),
-            Found::Passed(node) if passed.iter().any(|known| known.0 == node) => {}
-            Found::Passed(node) => {
-                let rest = &self.words.word(hit.first)[self.depth as usize..];
-                passed.push((node, rest.strip_suffix(&[BARE_END]).unwrap_or(rest).into()));
+        if !(is_root && self.depth == 0 && self.offers_many()) {
+            return self.walk(region, |found| match found {
+                Found::Token(hit) => row.add_tokens(&[hit.token]),
+                Found::Passed(word, node) => self.pass(word, node, passed),
+            });
+        }
+        let hits = self.words.hits(region.trie);
+        let tokens = hits.tokens.iter();
+        match self.offered {
+            None => row.add_some(tokens.map(|hit| (hit.token, true))),
+            Some(&[bits]) => {
+                row.add_some(tokens.map(|hit| {
+                    (hit.token, bits << (64 - hit.end) >> (64 - hit.end + hit.first) != 0)
+                }))
             }
-        };
-        let count = || {
-            self.offered
-                .map_or(self.words.len(), |bits| bits.iter().map(|word| word.count_ones()).sum())
-        };
-        if is_root && self.depth == 0 && count() >= MANY_WORDS {
-            let hits = self.words.hits(region.trie).iter();
-            hits.filter(|hit| self.first_offered(hit.first..hit.end).is_some())
-                .for_each(|hit| take(*hit));
-        } else {
-            self.walk(region, take);
+            Some(bits) => row.add_some(
+                tokens.map(|hit| (hit.token, first_bit(bits, hit.first..hit.end).is_some())),
+            ),
+        }
+        for &(word, node) in &hits.passed {
+            if self.first_offered(word..word + 1).is_some() {
+                self.pass(word, node, passed);
+            }
+        }
+    }
+
+    /// Whether going through the whole list's hits is quicker than walking the words on offer.
+    #[inline]
+    fn offers_many(&self) -> bool {
+        let count = |bits: &[u64]| bits.iter().map(|word| word.count_ones()).sum();
+        let offered = self.offered.map_or(self.words.len(), count);
+        offered >= MANY_WORDS.max(self.words.len() / WALK_COST)
+    }
+
+    fn pass(&self, word: u32, node: NodeId, passed: &mut Passed) {
+        if passed.iter().all(|known| known.0 != node) {
+            let rest = &self.words.word(word)[self.depth as usize..];
+            passed.push((node, rest.strip_suffix(&[BARE_END]).unwrap_or(rest).into()));
         }
     }
 
@@ -83,7 +113,7 @@ impl WordChoice<'_> {
         }
     }
 
-    fn walk(&self, Region { trie, node }: Region<'_>, mut found: impl FnMut(Hit)) {
+    fn walk(&self, Region { trie, node }: Region<'_>, mut found: impl FnMut(Found)) {
         let words = self.words;
         let mut pending = SmallVec::<[_; 8]>::new();
         let mut next = Some((node, self.range.clone(), self.depth));
@@ -103,14 +133,14 @@ impl WordChoice<'_> {
             };
             pending.extend(later);
             for &token in trie.tokens_at(child) {
-                found(Hit { first, end, found: Found::Token(token) });
+                found(Found::Token(Hit { first, end, token }));
             }
             if trie.children(child).is_empty() {
                 continue;
             }
             let rest = &words.word(first)[depth as usize + 1..];
             if matches!(rest, [] | [BARE_END]) {
-                found(Hit { first, end: first + 1, found: Found::Passed(child) });
+                found(Found::Passed(first, child));
             }
             next = (!rest.is_empty()).then_some((child, first..end, depth + 1));
         }

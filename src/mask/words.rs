@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::word_walk::Hit;
+use super::word_walk::{Hit, Hits};
 use crate::byte_set::ByteSet;
 
 /// Ends a word that has no closing quote. It sorts first, and JSON never holds it.
@@ -19,7 +19,7 @@ pub(crate) struct Words {
     spans: Vec<(u32, u32)>,
     first_bytes: ByteSet,
     /// Kept here because a list serves one grammar, and so one vocabulary.
-    pub(super) from_root: OnceLock<Box<[Hit]>>,
+    pub(super) from_root: OnceLock<Hits>,
 }
 
 impl Words {
@@ -74,6 +74,18 @@ impl Words {
         }
         let start = self.skip_while(range.clone(), depth, |next| next < byte);
         start..self.skip_while(start..range.end, depth, |next| next == byte)
+    }
+
+    /// The same for several bytes.
+    #[inline]
+    pub fn narrow_by(&self, mut range: Range<u32>, mut depth: u32, mut bytes: &[u8]) -> Range<u32> {
+        while let (2.., [byte, rest @ ..]) = (range.len(), bytes) {
+            (range, depth, bytes) = (self.narrow(range, depth, *byte), depth + 1, rest);
+        }
+        if range.len() == 1 && !self.word(range.start)[depth as usize..].starts_with(bytes) {
+            range.end = range.start;
+        }
+        range
     }
 
     /// The first word of `range` whose byte at `depth` fails `test`.

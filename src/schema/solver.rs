@@ -118,6 +118,8 @@ impl<'a, 'd> Solver<'a, 'd> {
                 "no value satisfies the schema",
             ));
         }
+        let is_all_writable = self.settings.writable.strings.is_none();
+        self.nodes.any = self.node_ids.get(&Lit::TRUE).copied().filter(|_| is_all_writable);
         Ok(root)
     }
 

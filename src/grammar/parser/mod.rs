@@ -27,8 +27,9 @@ use crate::byte_set::ByteSet;
 use crate::error::{CompileError, MatchError};
 use crate::limits::Fuel;
 use crate::mask::budget::BudgetCache;
+use crate::mask::cache::MaskCache;
 use crate::mask::completion::{Bound, Completion};
-use crate::mask::machine::{Lexeme, Machine, Part};
+use crate::mask::machine::{Lexeme, Machine, Parts, Shortcut};
 use crate::mask::words::WordChoice;
 
 /// A step with more threads than this counts them as work. A mask takes many steps with few.
@@ -159,6 +160,20 @@ impl<M: Machine> Machine for Parser<M> {
         Some(next)
     }
 
+    #[inline]
+    fn step_run<'b>(
+        &self,
+        store: &mut Self::Store,
+        at: Self::Cursor,
+        bytes: &'b [u8],
+    ) -> Option<(Self::Cursor, &'b [u8])> {
+        let Some((machine, inner, thread)) = self.only_machine(at) else {
+            return Some((self.step(store, at, bytes[0])?, &bytes[1..]));
+        };
+        let (inner, rest) = machine.step_run(&mut store.machines, inner, bytes)?;
+        Some((Self::moved(machine, store, at, thread, inner), rest))
+    }
+
     fn step_token(
         &self,
         store: &mut Self::Store,
@@ -166,8 +181,7 @@ impl<M: Machine> Machine for Parser<M> {
         token: u32,
         text: Option<&[u8]>,
     ) -> Option<Self::Cursor> {
-        let mut next =
-            text.and_then(|text| text.iter().try_fold(at, |at, &byte| self.step(store, at, byte)));
+        let mut next = text.and_then(|text| self.step_text(store, at, text));
         self.named(store, at, |store, set, then| {
             if set.contains(token) {
                 self.add_ended(store, next.get_or_insert(Cursor::NOWHERE), then);
@@ -237,7 +251,7 @@ impl<M: Machine> Machine for Parser<M> {
         &'a self,
         store: &mut Self::Store,
         at: Self::Cursor,
-        out: &mut Vec<Part<'a, Self::Cursor>>,
+        out: &mut Parts<'a, Self::Cursor>,
     ) {
         self.push_parts(store, at, out);
     }
@@ -249,9 +263,20 @@ impl<M: Machine> Machine for Parser<M> {
         from: Self::Cursor,
         visit: impl FnMut(WordChoice<'_>),
     ) -> bool {
-        let (Threads::One(thread), None) = (from.threads, from.ended) else { return false };
-        self.machine(thread)
-            .is_some_and(|(machine, at)| machine.word_choices(&store.machines, at, visit))
+        self.only_machine(from)
+            .is_some_and(|(machine, at, _)| machine.word_choices(&store.machines, at, visit))
+    }
+
+    #[inline]
+    fn shortcut(
+        &self,
+        store: &Self::Store,
+        at: Self::Cursor,
+    ) -> Option<Shortcut<'_, Self::Cursor>> {
+        let (machine, inner, thread) = self.only_machine(at)?;
+        let Shortcut { nested, after, follow } = machine.shortcut(&store.machines, inner)?;
+        let threads = Threads::One(Thread { place: Place::Machine(after), ..thread });
+        Some(Shortcut { nested, after: Cursor { threads, ..at }, follow })
     }
 
     #[inline]
@@ -259,12 +284,7 @@ impl<M: Machine> Machine for Parser<M> {
         let Threads::One(thread) = exit.threads else { return Some(exit) };
         let (machine, at) = self.machine(thread)?;
         let at = machine.leave(&mut store.machines, at)?;
-        Some(Cursor {
-            ways: exit.ways,
-            unsure: machine.is_unsure(&store.machines, at),
-            ended: machine.can_end(&mut store.machines, at).then_some(thread.then),
-            ..Cursor::inside(Thread { place: Place::Machine(at), ..thread })
-        })
+        Some(Self::moved(machine, store, exit, thread, at))
     }
 
     #[inline]
@@ -321,6 +341,10 @@ impl<M: Machine> Machine for Parser<M> {
             },
         );
         own.chain(self.machines.iter().flat_map(|machine| machine.lexemes())).collect()
+    }
+
+    fn rehearse(&self, cache: &MaskCache) {
+        self.machines.iter().for_each(|machine| machine.rehearse(cache));
     }
 
     fn memory_bytes(&self) -> usize {

@@ -11,7 +11,7 @@ use crate::automaton::spelling::Spelling;
 use crate::automaton::text::{TextState, UNBOUNDED};
 use crate::byte_set::ByteSet;
 use crate::grammar::network::Terminal;
-use crate::mask::machine::{Exceptions, Lexeme, Machine, Part};
+use crate::mask::machine::{self, Exceptions, Lexeme, Machine, Part};
 
 const MOST_WAYS: u8 = 16;
 
@@ -45,7 +45,7 @@ impl Border {
     }
 }
 
-type Parts<'a, M> = Vec<Part<'a, Cursor<<M as Machine>::Cursor>>>;
+type Parts<'a, M> = machine::Parts<'a, Cursor<<M as Machine>::Cursor>>;
 
 impl<M: Machine> Parser<M> {
     pub(super) fn push_parts<'a>(
@@ -130,7 +130,7 @@ impl<M: Machine> Parser<M> {
         }
         let Some((machine, at)) = self.machine(thread) else { return };
         let store = &mut store.machines;
-        let mut parts = Vec::with_capacity(4);
+        let mut parts = machine::Parts::new();
         machine.parts(store, at, &mut parts);
         let inside = |at| Cursor::inside(Thread { place: Place::Machine(at), ..thread });
         out.extend(parts.into_iter().map(|part| match part {

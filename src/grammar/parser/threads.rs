@@ -37,6 +37,35 @@ impl<M: Machine> Parser<M> {
         }
     }
 
+    /// The same, if the cursor is nowhere else.
+    #[inline]
+    pub(super) fn only_machine(
+        &self,
+        at: Cursor<M::Cursor>,
+    ) -> Option<(&M, M::Cursor, Thread<M::Cursor>)> {
+        let (Threads::One(thread), None, false) = (at.threads, at.ended, at.words_only) else {
+            return None;
+        };
+        self.machine(thread).map(|(machine, inner)| (machine, inner, thread))
+    }
+
+    /// What `from` becomes when its one thread has moved on to `inner`.
+    #[inline]
+    pub(super) fn moved(
+        machine: &M,
+        store: &mut Store<M>,
+        from: Cursor<M::Cursor>,
+        thread: Thread<M::Cursor>,
+        inner: M::Cursor,
+    ) -> Cursor<M::Cursor> {
+        Cursor {
+            ways: from.ways,
+            unsure: from.unsure || machine.is_unsure(&store.machines, inner),
+            ended: machine.can_end(&mut store.machines, inner).then_some(thread.then),
+            ..Cursor::inside(Thread { place: Place::Machine(inner), ..thread })
+        }
+    }
+
     #[inline]
     pub(super) fn begin(
         &self,

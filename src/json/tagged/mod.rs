@@ -18,8 +18,9 @@ use crate::automaton::dfa::Dfa;
 use crate::byte_set::ByteSet;
 use crate::error::MatchError;
 use crate::mask::budget::BudgetCache;
+use crate::mask::cache::MaskCache;
 use crate::mask::completion::{Bound, Completion};
-use crate::mask::machine::{Lexeme, Machine, Part};
+use crate::mask::machine::{Lexeme, Machine, Parts, Shortcut};
 use crate::mask::token_set::set_bit;
 use crate::mask::words::WordChoice;
 
@@ -206,6 +207,20 @@ impl Machine for Arguments {
         }
     }
 
+    #[inline]
+    fn step_run<'b>(
+        &self,
+        store: &mut Store,
+        at: Cursor,
+        bytes: &'b [u8],
+    ) -> Option<(Cursor, &'b [u8])> {
+        if at.phase != Phase::Plain {
+            return Some((self.step(store, at, bytes[0])?, &bytes[1..]));
+        }
+        let (json, rest) = self.json.step_run(&mut store.json, at.json, bytes)?;
+        Some((Cursor::plain(json), rest))
+    }
+
     fn step_token(
         &self,
         store: &mut Store,
@@ -214,7 +229,7 @@ impl Machine for Arguments {
         text: Option<&[u8]>,
     ) -> Option<Cursor> {
         if let Some(text) = text {
-            return text.iter().try_fold(at, |at, &byte| self.step(store, at, byte));
+            return self.step_text(store, at, text);
         }
         let tagged = self.tagged()?;
         let (name, _) = tagged.tags.markers.iter().find(|marker| marker.1 == token)?;
@@ -257,11 +272,17 @@ impl Machine for Arguments {
     }
 
     #[inline]
-    fn parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Vec<Part<'a, Cursor>>) {
+    fn parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a, Cursor>) {
         match self.tagged() {
             None => out.extend(parts::of_json(&self.json, store, at)),
             Some(tagged) => tagged.parts(store, at, out),
         }
+    }
+
+    #[inline]
+    fn shortcut(&self, store: &Store, at: Cursor) -> Option<Shortcut<'_, Cursor>> {
+        let Shortcut { nested, after, follow } = self.json.shortcut(&store.json, at.json)?;
+        (at.phase == Phase::Plain).then(|| Shortcut { nested, after: Cursor::plain(after), follow })
     }
 
     #[inline]
@@ -323,6 +344,10 @@ impl Machine for Arguments {
             lexemes.extend(raw.into_iter().map(|lexeme| (lexeme, tagged.style.value_ends())));
         }
         lexemes
+    }
+
+    fn rehearse(&self, cache: &MaskCache) {
+        self.json.rehearse(cache);
     }
 
     fn memory_bytes(&self) -> usize {

@@ -16,7 +16,7 @@ const QUOTE: ByteSet = ByteSet::of(b"\"");
 const ANGLE: ByteSet = ByteSet::of(b"<");
 const LINE_BREAK: ByteSet = ByteSet::of(b"\n");
 
-type Parts<'a> = Vec<Part<'a, Cursor>>;
+type Parts<'a> = crate::mask::machine::Parts<'a, Cursor>;
 
 /// The JSON machine's parts at `at`, with their cursors in its phase.
 #[inline]
@@ -25,7 +25,7 @@ pub(super) fn of_json<'a>(
     store: &mut Store,
     at: Cursor,
 ) -> impl Iterator<Item = Part<'a, Cursor>> + use<'a> {
-    let mut parts = Vec::with_capacity(4);
+    let mut parts = crate::mask::machine::Parts::new();
     json.parts(&mut store.json, at.json, &mut parts);
     parts.into_iter().map(move |part| match part {
         Part::Bytes { bytes, from } => Part::Bytes { bytes, from: Cursor { json: from, ..at } },

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::automaton::scanner::Scanner;
 use crate::byte_set::ByteSet;
-use crate::mask::cache::{LexemeKey, merge_tails};
+use crate::mask::cache::LexemeKey;
 use crate::mask::completion::MAX_COMPLETION;
 use crate::mask::machine::Lexeme;
 use crate::mask::scan::Region;
@@ -113,7 +113,7 @@ impl BudgetCache {
         let words = self.vocabulary.mask_words();
         let inside: Vec<_> =
             inside.into_iter().map(|tokens| TokenSet::new(tokens, words)).collect();
-        let tails = (!small_exits.is_empty()).then(|| merge_tails(trie, &small_exits, &follow));
+        let tails = (!small_exits.is_empty()).then(|| trie.tails(&small_exits, &follow));
         let (_, _owner, owner_bytes) = lexeme.owner();
         let bytes = inside.iter().map(|set| size_of_val(set) + set.memory_bytes()).sum::<usize>()
             + tails.as_ref().map_or(0, Trie::memory_bytes)

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Place;
 use super::classes::{BudgetCache, Classes, VOCABULARY_TRIE};
-use crate::mask::machine::{Exceptions, Machine, Part};
+use crate::mask::machine::{Exceptions, Machine, Part, Parts};
 use crate::mask::scan::Region;
 use crate::mask::token_set::{TokenSet, get_bit, set_bit};
 use crate::simd::clear_from;
@@ -43,8 +43,7 @@ impl Partition {
         let Place { cache, machine, at, .. } = *place;
         let mut partition = Self { splits: vec![(0, 0)], ..Self::default() };
         partition.places.reserve(1024);
-        let mut walk =
-            Walk { cache, machine, store: place.store, row, partition, parts: Vec::new() };
+        let mut walk = Walk { cache, machine, store: place.store, row, partition };
         let region = Region { trie: cache.vocabulary.trie(), node: Trie::ROOT };
         walk.cover(VOCABULARY_TRIE, region, at, 0);
         let mut partition = walk.partition;
@@ -129,8 +128,6 @@ struct Walk<'a, M: Machine> {
     store: &'a mut M::Store,
     row: &'a [u32],
     partition: Partition,
-    /// The parts of every cursor on the recursion's path.
-    parts: Vec<Part<'a, M::Cursor>>,
 }
 
 impl<M: Machine> Walk<'_, M> {
@@ -142,11 +139,11 @@ impl<M: Machine> Walk<'_, M> {
         if trie.children(region.node).is_empty() {
             return;
         }
-        let first = self.parts.len();
-        self.machine.parts(self.store, at, &mut self.parts);
+        let mut parts = Parts::new();
+        self.machine.parts(self.store, at, &mut parts);
         let mut has_exceptions = false;
-        for index in first..self.parts.len() {
-            match self.parts[index] {
+        for part in parts {
+            match part {
                 Part::Bytes { bytes, from } => {
                     for node in
                         trie.children(region.node).filter(|&n| bytes.contains(trie.label(n)))
@@ -179,7 +176,6 @@ impl<M: Machine> Walk<'_, M> {
                 }
             }
         }
-        self.parts.truncate(first);
         if has_exceptions {
             self.follow_taken(region, at);
         }

@@ -58,7 +58,11 @@ impl<'a, S: Selective> Walk<'a, S> {
     }
 
     pub fn finish(self, words: usize) -> Scan {
-        Scan { inside: TokenSet::new(self.inside, words), exits: self.exits }
+        Scan {
+            walked: self.inside.len(),
+            inside: TokenSet::new(self.inside, words),
+            exits: self.exits,
+        }
     }
 
     /// Walks all below `node`. Like the methods below, it returns whether every token is inside.
@@ -174,6 +178,11 @@ pub(super) struct Live {
 impl Live {
     const ALL: Self = Self { ascii: u128::MAX, others: true };
 
+    pub fn of(bytes: ByteSet) -> Self {
+        let ascii = bytes.ascii();
+        Self { ascii, others: bytes != ByteSet::of_ascii(ascii) }
+    }
+
     #[inline]
     pub fn contains(self, byte: u8) -> bool {
         self.ascii.checked_shr(byte.into()).map_or(self.others, |bits| bits & 1 != 0)
@@ -230,7 +239,6 @@ impl Selective for Text<'_> {
 
 impl Selective for Numbers {
     fn live(&self, state: NumberState) -> Live {
-        let ascii = self.next_bytes(state).iter().filter(u8::is_ascii);
-        Live { ascii: ascii.fold(0, |bits, byte| bits | 1 << byte), others: false }
+        Live::of(self.next_bytes(state))
     }
 }
