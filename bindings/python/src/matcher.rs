@@ -10,6 +10,8 @@ use crate::errors::match_error;
 
 /// Getting the GIL back from a busy thread takes milliseconds, so a quicker mask keeps it.
 const SLOW_MASK: Duration = Duration::from_micros(50);
+/// Reading the clock would add a tenth to a quick mask, so only some of those are timed.
+const TIMED_EVERY: usize = 8;
 
 /// Follows one sequence through a grammar. A call that fails or refuses changes nothing.
 ///
@@ -41,9 +43,10 @@ impl Matcher {
         masks.open(mask, |mut mask| {
             mask.check_mask(inner.grammar().compiler().vocabulary().mask_words())?;
             let row = mask.row_mut(row)?;
+            let is_timed = *was_slow || inner.tokens().len().is_multiple_of(TIMED_EVERY);
             let mut fill = || {
-                let start = Instant::now();
-                (inner.fill_mask(row), start.elapsed() > SLOW_MASK)
+                let start = is_timed.then(Instant::now);
+                (inner.fill_mask(row), start.is_some_and(|start| start.elapsed() > SLOW_MASK))
             };
             let result;
             (result, *was_slow) = if *was_slow { py.detach(fill) } else { fill() };
