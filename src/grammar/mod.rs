@@ -20,6 +20,7 @@ mod words;
 
 use std::sync::Arc;
 
+pub(crate) use self::lift::regular_language;
 use self::tokens::TokenSet;
 use crate::automaton::dfa::Dfa;
 use crate::automaton::language::Language;

@@ -12,7 +12,7 @@ use crate::byte_set::ByteSet;
 use crate::document::Value;
 use crate::error::CompileError;
 use crate::grammar::rules::{ExprId, Rules};
-use crate::grammar::{Host, gbnf, lark, regex};
+use crate::grammar::{Host, gbnf, lark, regex, regular_language};
 use crate::interner::Interner;
 use crate::json::tagged::style::Style;
 use crate::limits::Fuel;
@@ -200,6 +200,28 @@ impl<'a> Builder<'a> {
             Syntax::Gbnf => gbnf::read(text, rules, *host, fuel),
         };
         root.map_err(|error| in_string(source, error))
+    }
+
+    /// The texts of a grammar that do not hold `fence`. One that has no automaton stays whole.
+    pub(super) fn grammar_without(
+        &mut self,
+        syntax: Syntax,
+        source: Value<'_>,
+        fence: &str,
+    ) -> Result<ExprId, CompileError> {
+        let outer = std::mem::take(&mut self.rules);
+        let root = self.grammar(syntax, source);
+        let own = std::mem::replace(&mut self.rules, outer);
+        if let Some(language) = regular_language(&own, root?, self.host, self.fuel)? {
+            let unfenced = self.avoiding(&[fence], "")?;
+            let dfa = self.host.interner().intersect(&language.dfa, &unfenced, self.fuel)?;
+            // Rules give quicker masks than one large automaton.
+            if dfa != language.dfa {
+                dfa.prepare_lengths(language.min, language.max, self.fuel)?;
+                return Ok(self.rules.automaton(Language { dfa, ..language }));
+            }
+        }
+        self.grammar(syntax, source)
     }
 
     pub(super) fn mark(&mut self, mark: Mark) -> ExprId {

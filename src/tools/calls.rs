@@ -54,8 +54,11 @@ impl<'a, 'b> Calls<'a, 'b> {
     pub fn request(&mut self, request: &Request<'_>) -> Built {
         let tools = request.offered()?;
         let is_parallel = request.parallel && !matches!(request.choice, ToolChoice::Named(_));
-        let calls = self.calls(&tools, is_parallel)?;
         let answer = request.answer.filter(|_| !request.must_call());
+        let has_text = answer.is_none() && !request.must_call();
+        let again = has_text && is_parallel && self.layout.prose == Prose::Around;
+        // Where text parts bare calls, a separator would be a second reading of white space.
+        let calls = self.calls(&tools, is_parallel && !(again && self.layout.open.is_empty()))?;
         let answer = answer.map(|answer| self.answer(answer)).transpose()?;
         if self.layout.prose == Prose::Channels {
             return self.messages(calls, answer, request.must_call());
@@ -81,7 +84,6 @@ impl<'a, 'b> Calls<'a, 'b> {
                 let dfa = self.prose(self.layout.markers)?;
                 let text = self.builder.text(dfa, UNBOUNDED, Mark::Text)?;
                 let rules = &mut self.builder.rules;
-                let again = is_parallel && self.layout.prose == Prose::Around;
                 let calls = rules.sequence([calls, if again { text } else { after }]);
                 let calls = rules.repeat(calls, 0, if again { UNBOUNDED } else { 1 });
                 rules.sequence([text, calls])
@@ -185,7 +187,11 @@ impl<'a, 'b> Calls<'a, 'b> {
 
     /// The one argument of a custom tool, which is a text of its grammar.
     fn custom(&mut self, name: String, syntax: Syntax, source: Value<'_>) -> Built {
-        let text = matchable(self.builder.grammar(syntax, source)?, source)?;
+        let text = match self.layout.style {
+            Some(style) => self.builder.grammar_without(syntax, source, style.fence()),
+            None => self.builder.grammar(syntax, source),
+        };
+        let text = matchable(text?, source)?;
         let parts = match self.layout.style {
             Some(Style { open, close, is_nested: true, .. }) => vec![
                 self.builder.literal(&format!("{{input:{open}")),
@@ -240,7 +246,7 @@ impl<'a, 'b> Calls<'a, 'b> {
         let prose = self.prose(self.layout.markers)?;
         let Builder { host, fuel, .. } = self.builder;
         let interner = host.interner();
-        let braced = interner.pattern("^[ \t\r\n]*\\{", fuel)?.dfa;
+        let braced = interner.pattern("^[ \t-\r]*\\{", fuel)?.dfa;
         let dfa = interner.intersect(&prose, &interner.complement(&braced, fuel)?, fuel)?;
         self.builder.text(dfa, UNBOUNDED, Mark::Text)
     }

@@ -90,10 +90,11 @@ pub(super) fn function(definition: Value<'_>) -> Result<Wrapped<'_>, CompileErro
     Ok(Wrapped { schema, any_object: false, closed: true, is_tool: true, openapi, tool })
 }
 
-/// Whether a member of a tool declares properties, and not those of the tool's result.
+/// Whether a member of a tool describes an object, and not the tool's result.
 fn is_stray_schema(member: &Value<'_>) -> bool {
     let is_result = ["output", "response", "return"].iter().any(|it| member.key().starts_with(it));
-    !is_result && (member.key() == "properties" || member.get("properties").is_some())
+    let is_schema = member.get("properties").is_some() || type_of(*member) == Some("object");
+    !is_result && (is_schema || member.key() == "properties")
 }
 
 pub(super) fn tool_name(holder: Value<'_>) -> Result<&str, CompileError> {

@@ -4,6 +4,7 @@
 //! nothing, and so cost nothing. For reading, the same rules are laid out again with each mark as a
 //! token beyond the vocabulary, and the marks are found that make the output parse.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::automaton::spelling::push_plain_str;
@@ -216,6 +217,8 @@ impl Search<'_> {
         for &token in tokens {
             let (text, offset) = (vocabulary.text(token), bytes.len());
             bytes.extend_from_slice(vocabulary.token_bytes(token));
+            // If there are too many, those with the fewest calls are the ones to go.
+            readings.sort_by_key(|reading| Reverse(reading.calls));
             for reading in std::mem::take(&mut readings) {
                 if let Some(at) = parser.step_token(&mut self.store, reading.at, token, text) {
                     self.with_marks(Reading { at, ..reading }, bytes.len(), &mut readings);

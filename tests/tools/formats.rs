@@ -162,6 +162,7 @@ fn a_marker_always_starts_a_call() {
         (ToolFormat::Qwen3Coder, "<function^=get>"),
         (ToolFormat::Llama3, "{\"name\":\"^nope"),
         (ToolFormat::Json, " \n{^1"),
+        (ToolFormat::Json, "\x0c^{"),
         (ToolFormat::Kimi, "<|tool_call_begin|^>"),
     ] {
         let grammar = SMALL.tools(TOOLS, &options(format)).unwrap();

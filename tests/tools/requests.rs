@@ -186,6 +186,24 @@ fn a_custom_tool_takes_a_text_of_its_grammar() {
 }
 
 #[test]
+fn a_raw_input_ends_at_its_closing_tag() {
+    let compile = |syntax, definition| {
+        let format = serde_json::json!({"syntax": syntax, "definition": definition});
+        let tools = format!(r#"[{{"type":"custom","name":"f","format":{format}}}]"#);
+        SMALL.tools(&tools, &options(ToolFormat::Glm)).unwrap()
+    };
+    let call = "<tool_call>f<arg_key>input</arg_key><arg_value></b></arg_value></tool_call>";
+    let lines = compile("lark", "start: line+\nline: /.+/ \"\\n\"?");
+    let nested = compile("lark", "start: /.+/ | \"(\" start \")\"");
+    for grammar in [&compile("regex", "(?s).{1,900}"), &lines, &nested] {
+        let output = read(grammar, &call.repeat(10)).unwrap();
+        assert_eq!(calls(&output), vec![("f", json(r#"{"input":"</b>"}"#)); 10]);
+    }
+    let bytes: Vec<_> = format!("{call}<tool_call>g").bytes().map(u32::from).collect();
+    assert_eq!(lines.matcher().validate(&bytes), Ok(bytes.len() - 1));
+}
+
+#[test]
 fn errors_name_the_tool_and_the_place() {
     let table = r#"
         [{"name":"f"},{"name":"g","parameters":{"properties":{"a":{"minimum":"x"}}}}] => tool "g" / #/1/parameters/properties/a/minimum
@@ -213,6 +231,12 @@ fn errors_name_the_tool_and_the_place() {
     for (text, expected) in rows(table) {
         let error = SMALL.request(&text, &ToolOptions::default()).unwrap_err().to_string();
         assert!(expected.split(" / ").all(|part| error.contains(part)), "{text}: {error}");
+    }
+    let barred = r#"[{"type":"custom","name":"f","format":{"syntax":"regex","definition":"X"}}]"#;
+    for regex in ["[a&&b]", "a</arg_value>"] {
+        let error =
+            SMALL.tools(&barred.replace('X', regex), &options(ToolFormat::Glm)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsatisfiable, "{regex}");
     }
     let long = format!(r#"[{{"name":"{}"}}]"#, "a".repeat(1025));
     assert!(
