@@ -240,6 +240,32 @@ fn encodings_and_line_ends_change_nothing() {
 }
 
 #[test]
+fn a_regex_file_ends_with_its_last_line_of_text() {
+    let sample = |regex| run(&["sample", "-", "-n", "1", "--syntax", "regex"], regex);
+    for regex in ["a[ ]", "a[ ]\r", "a[ ]\r\n \r\n"] {
+        assert_eq!(sample(regex).out, "a \n");
+    }
+    for regex in ["", "a \n"] {
+        assert!(sample(regex).err.contains("line 1 ends in white space"), "{regex}");
+    }
+}
+
+#[test]
+fn reasoning_comes_before_a_grammar_too() {
+    let args = ["trace", "-", "--syntax", "regex", "--reasoning", "open", "--text"];
+    let trace = |text| run(&[&args[..], &[text]].concat(), "a+").status;
+    assert_eq!([trace("So.</think>\n\naa"), trace("aa")], [0, 1]);
+}
+
+#[test]
+fn a_vocabulary_that_cannot_spell_the_output_is_named_as_the_cause() {
+    let ranks = scratch("one-token.tiktoken");
+    std::fs::write(&ranks, "YQ== 0\n").unwrap();
+    let sample = run(&["sample", TOOL, "--vocab", ranks.to_str().unwrap()], "");
+    assert!(sample.status == 1 && sample.err.contains("no token of the"), "{}", sample.err);
+}
+
+#[test]
 fn trace_names_the_byte_at_fault() {
     let trace = |text| run(&["trace", TOOL, "--json", "--text", text], "");
     let valid = trace(r#"{"city": "Oslo", "days": 3, "unit": "celsius"}"#);

@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use maskwright::{
     CompileError, Compiler, Diagnostic, ErrorKind, Grammar, JsonOptions, ToolOptions,
 };
+use serde_json::json;
 
 use crate::args::{Input, Syntax};
 use crate::diagnostics;
@@ -21,7 +22,7 @@ pub struct Source {
     pub name: String,
     pub text: String,
     pub syntax: Syntax,
-    /// Set if a JSON text is compiled as a request, and not as one schema.
+    /// Set if the text is compiled as a request, or as the answer to one.
     pub calls: Option<ToolOptions>,
 }
 
@@ -35,12 +36,11 @@ impl Source {
         Ok(Self::decode(&input.file, &read(&input.file)?, input.syntax)?.with_calls(input))
     }
 
-    /// A JSON text is a request if it is more than a schema, or if an option speaks of calls.
+    /// A text is a request if it is more than a schema, or if an option speaks of calls.
     pub fn with_calls(self, input: &Input) -> Self {
-        let implied = || Compiler::is_request(&self.text).then(ToolOptions::default);
-        let calls =
-            (self.syntax == Syntax::Json).then(|| input.calls.to_library().or_else(implied));
-        Self { calls: calls.flatten(), ..self }
+        let is_request = || self.syntax == Syntax::Json && Compiler::is_request(&self.text);
+        let calls = input.calls.to_library().or_else(|| is_request().then(ToolOptions::default));
+        Self { calls, ..self }
     }
 
     pub fn decode(path: &Path, bytes: &[u8], syntax: Option<Syntax>) -> Result<Self, Failure> {
@@ -53,9 +53,17 @@ impl Source {
             return Err(Failure::Invalid(message));
         }
         let syntax = syntax.or(syntax_of(path)).unwrap_or(Syntax::Json);
-        let mut text = text.replace("\r\n", "\n");
+        let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
         if syntax == Syntax::Regex {
-            text.truncate(text.trim_end_matches('\n').len());
+            let end = text.trim_end().len();
+            if end == 0 || !(end == text.len() || text[end..].starts_with('\n')) {
+                let line = text[..end].split('\n').count();
+                return Err(Failure::Invalid(format!(
+                    "{name}: the regex is empty, or line {line} ends in white space; \
+                     write [ ] for a space that is meant"
+                )));
+            }
+            text.truncate(end);
         }
         Ok(Self { name, text, syntax, calls: None })
     }
@@ -65,17 +73,21 @@ impl Source {
         compiler: &Compiler,
         options: &JsonOptions,
     ) -> Result<Grammar, CompileError> {
-        match self.syntax {
-            Syntax::Json => match self.calls.clone() {
-                Some(calls) => {
-                    compiler.request(&self.text, &ToolOptions { json: options.clone(), ..calls })
-                }
-                None => compiler.json_schema(&self.text, options),
-            },
-            Syntax::Regex => compiler.regex(&self.text),
-            Syntax::Gbnf => compiler.gbnf(&self.text),
-            Syntax::Lark => compiler.lark(&self.text),
-        }
+        let request = |text: &str, calls: &ToolOptions| {
+            compiler.request(text, &ToolOptions { json: options.clone(), ..calls.clone() })
+        };
+        let (alone, syntax) = match (self.syntax, &self.calls) {
+            (Syntax::Json, None) => return compiler.json_schema(&self.text, options),
+            (Syntax::Json, Some(calls)) => return request(&self.text, calls),
+            (Syntax::Regex, _) => (compiler.regex(&self.text)?, "regex"),
+            (Syntax::Gbnf, _) => (compiler.gbnf(&self.text)?, "gbnf"),
+            (Syntax::Lark, _) => (compiler.lark(&self.text)?, "lark"),
+        };
+        // A grammar is compiled alone first, so that its faults are placed in its own lines.
+        self.calls.as_ref().map_or(Ok(alone), |calls| {
+            let format = json!({"type": "grammar", "syntax": syntax, "definition": self.text});
+            request(&json!({"response_format": format}).to_string(), calls)
+        })
     }
 
     /// Whether every output is one JSON document.

@@ -87,29 +87,28 @@ impl StandIn {
 
     /// The tokens that complete an output of which `start` has taken `written`.
     fn finish(&mut self, start: &Matcher, written: &[u32]) -> Result<Vec<u32>, Failure> {
+        let mut failure = Failure::Invalid("found no output of less than a megabyte".into());
         for attempt in 0..ATTEMPTS {
+            let mut write = |matcher, attempt, room| {
+                let random = self.random.fork();
+                Pen::new(matcher, written, &self.phrases, self.is_json, random, attempt).write(room)
+            };
             if attempt == BUDGETED_ATTEMPT
                 && written.is_empty()
                 && let Some(tight) = tightest(start.grammar())
+                && let Some(tokens) = write(tight, 0, usize::MAX)?
             {
-                let pen = Pen::new(tight, &[], &self.phrases, self.is_json, self.random.fork(), 0);
-                if let Some(tokens) = pen.write(usize::MAX)? {
-                    return Ok(tokens);
-                }
-            }
-            let pen = Pen::new(
-                start.fork(),
-                written,
-                &self.phrases,
-                self.is_json,
-                self.random.fork(),
-                attempt,
-            );
-            if let Some(tokens) = pen.write(FIRST_ROOM << (attempt / 3))? {
                 return Ok(tokens);
             }
+            match write(start.fork(), attempt, FIRST_ROOM << (attempt / 3)) {
+                Ok(Some(tokens)) => return Ok(tokens),
+                Ok(None) => {}
+                // Another attempt may avoid the byte that the vocabulary lacks.
+                Err(error @ MatchError::NoToken) => failure = error.into(),
+                Err(error) => return Err(error.into()),
+            }
         }
-        Err(Failure::Invalid("found no output of less than a megabyte".into()))
+        Err(failure)
     }
 }
 

@@ -64,10 +64,7 @@ impl<'a> Pen<'a> {
             if self.matcher.is_complete() && self.wants_to_end() {
                 return Ok(Some(self.tokens));
             }
-            match self.matcher.fill_mask(&mut mask) {
-                Err(MatchError::NoToken) => break,
-                filled => filled?,
-            }
+            self.matcher.fill_mask(&mut mask)?;
             let is_offered =
                 |byte: &u8| self.singles[*byte as usize].is_some_and(|id| is_allowed(&mask, id));
             let bytes: Vec<u8> = (0..=u8::MAX).filter(is_offered).collect();
