@@ -1,7 +1,9 @@
 //! JSON text from a Python value, keys in their order, without the detour through `json.dumps`.
 
 use std::borrow::Cow;
+use std::fmt::Debug;
 
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
 
@@ -22,7 +24,11 @@ pub fn text<'a>(
     let mut writer = Writer { json: Vec::with_capacity(2048), limits };
     match writer.write(source, 0) {
         Ok(()) | Err(Halt::PastLimit) => {}
-        Err(Halt::Failed(error)) => return Err(error),
+        Err(Halt::Failed(error, path)) => {
+            let is_placed = !path.is_empty() && error.is_instance_of::<PyValueError>(source.py());
+            let message = || format!("{} at {path}", error.value(source.py()));
+            return Err(if is_placed { refusal(message()) } else { error });
+        }
     }
     Ok((String::from_utf8(writer.json).map_err(refusal)?.into(), Origin::Object))
 }
@@ -30,12 +36,22 @@ pub fn text<'a>(
 enum Halt {
     /// What is written so far is enough for the compiler to refuse it, in its own words.
     PastLimit,
-    Failed(PyErr),
+    /// With the subscripts that lead to the value at fault.
+    Failed(PyErr, String),
+}
+
+impl Halt {
+    fn under(self, subscript: impl Debug) -> Self {
+        match self {
+            Self::Failed(error, path) => Self::Failed(error, format!("[{subscript:?}]{path}")),
+            past_limit => past_limit,
+        }
+    }
 }
 
 impl<E: Into<PyErr>> From<E> for Halt {
     fn from(error: E) -> Self {
-        Self::Failed(error.into())
+        Self::Failed(error.into(), String::new())
     }
 }
 
@@ -62,14 +78,14 @@ impl Writer<'_> {
                 let not_text = |_| refusal(format!("the key {key:?} is not a string"));
                 self.string(key.cast::<PyString>().map_err(not_text)?)?;
                 self.json.push(b':');
-                self.write(&member, depth + 1)?;
+                self.write(&member, depth + 1).map_err(|halt| halt.under(&key))?;
                 self.json.push(b',');
             }
             self.close(b'}');
         } else if let Ok(list) = value.cast_exact::<PyList>() {
             self.json.push(b'[');
-            for item in list {
-                self.write(&item, depth + 1)?;
+            for (index, item) in list.iter().enumerate() {
+                self.write(&item, depth + 1).map_err(|halt| halt.under(index))?;
                 self.json.push(b',');
             }
             self.close(b']');

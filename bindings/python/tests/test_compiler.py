@@ -44,8 +44,8 @@ def test_values_reach_the_compiler_exactly(compiler, value, text):
 
 @pytest.mark.parametrize("value", [float("nan"), float("inf"), {1: 2}, {1}, b"x", "\ud800", object])
 def test_what_is_not_json_is_refused(compiler, value):
-    with pytest.raises(ValueError):
-        compiler.json_schema({"const": value})
+    with pytest.raises(ValueError, match=r" at \['enum'\]\[1\]$"):
+        compiler.json_schema({"enum": [0, value]})
 
 
 def test_a_cyclic_or_huge_object_meets_a_limit(vocabulary):

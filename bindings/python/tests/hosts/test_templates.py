@@ -36,6 +36,7 @@ CHAT = [
         ("deepseek-ai-DeepSeek-V3.2", "deepseek_v3_2", "none"),
         ("GLM-4.6", "glm", "optional"),
         ("MiniMax-M2", "minimax", "open"),
+        ("google-gemma-4-31B-it", "gemma", "none"),
         ("moonshotai-Kimi-K2", "kimi", "none"),
         ("openai-gpt-oss-120b", "harmony", "none"),
     ],
