@@ -85,11 +85,21 @@ impl Fuel {
 
     #[inline]
     pub fn spend(&mut self, units: usize) -> Result<(), CompileError> {
+        if self.charge(units) { Ok(()) } else { Err(self.refusal()) }
+    }
+
+    /// Spends where no error can be returned, and says whether the compile goes on. If not, the
+    /// caller may give any answer: every later [`spend`](Self::spend) fails.
+    #[inline]
+    pub fn charge(&mut self, units: usize) -> bool {
         self.spent = self.spent.saturating_add(units as u64);
-        if self.spent > self.limits.compile_work || self.is_cancelled() {
-            return Err(self.refusal());
-        }
-        Ok(())
+        self.spent <= self.limits.compile_work && !self.is_cancelled()
+    }
+
+    /// Gives back three quarters of what a failed attempt has spent since `start`. However many
+    /// follow, they then do at most four times the work of one.
+    pub fn refund_attempt(&mut self, start: u64) {
+        self.spent = start + self.spent.min(self.limits.compile_work).saturating_sub(start) / 4;
     }
 
     /// A cache stores what a result cost and charges it again on a hit, so that the cache's

@@ -1,6 +1,6 @@
 //! Inputs that the fuzz targets found, cut down.
 
-use maskwright::{Compiler, MatchError, MatcherOptions, Vocabulary, VocabularyOptions};
+use maskwright::{Compiler, ErrorKind, MatchError, MatcherOptions, Vocabulary, VocabularyOptions};
 
 const STOP: u32 = 256;
 
@@ -15,11 +15,54 @@ fn compiler() -> Compiler {
 }
 
 #[test]
-fn a_stop_token_inside_a_grammar_never_looks_like_a_finish() {
-    let mut matcher = compiler().gbnf(r#"root ::= "a" <|end|> "b""#).unwrap().matcher();
+fn a_stop_token_that_more_must_follow_is_refused() {
+    let compiler = compiler();
+    for body in [
+        r#""a" <|end|> "b""#,
+        r#""c" | ("a" stop | "d") "b""#,
+        r#"("a" stop){2,3}"#,
+        r#""a" stop stop"#,
+        r#""(" root ")" | stop"#,
+    ] {
+        let error = compiler.gbnf(&format!("root ::= {body}\nstop ::= <[256]>")).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Invalid, "{body}");
+        assert!(error.to_string().contains(r#"stop token "<|end|>""#), "{error}");
+    }
+    let tag = r#"{"type": "tag", "begin": {"type": "token", "token": 256}, "end": "b", "content": {"type": "any_text"}}"#;
+    assert_eq!(
+        compiler.structural_tag(tag, &Default::default()).unwrap_err().kind(),
+        ErrorKind::Invalid
+    );
+
+    for body in [
+        r#""a" <|end|>"#,
+        r#"("a" stop "b"?)+"#,
+        r#"(stop | [ab]) stop"#,
+        r#"stop? "a" | never stop "b""#,
+        r#"<[97,256]> stop"#,
+    ] {
+        let text = format!("root ::= {body}\nstop ::= <[256]>\nnever ::= never");
+        let mut matcher = compiler.gbnf(&text).unwrap().matcher();
+        assert_eq!(matcher.validate(&[b'a'.into(), STOP]), Ok(2), "{body}");
+    }
+}
+
+#[test]
+fn a_stop_token_of_the_matcher_alone_never_looks_like_a_finish() {
+    let options = MatcherOptions { stop_tokens: Some(vec![b'b'.into()]), ..Default::default() };
+    let mut matcher = compiler().regex("abc").unwrap().matcher_with(&options).unwrap();
     assert_eq!(matcher.accept(b'a'.into()), Ok(true));
     assert_eq!(matcher.fill_mask(&mut [0; 9]), Err(MatchError::NoToken));
-    assert_eq!(matcher.accept(STOP), Ok(false));
+    assert_eq!(matcher.accept(b'b'.into()), Ok(false));
+}
+
+#[test]
+fn repeats_that_defeat_a_backtracker_are_read_as_in_ecma_262() {
+    for (pattern, text) in [("(a(){4294967296}.)848", "ab848"), (r"83d\\ude42*?D", "83dD")] {
+        let schema = format!(r#"{{"pattern": "{pattern}"}}"#);
+        let mut matcher = compiler().json_schema(&schema, &Default::default()).unwrap().matcher();
+        assert!(format!("{text:?}").bytes().all(|byte| matcher.accept(byte.into()) == Ok(true)));
+    }
 }
 
 #[test]

@@ -34,12 +34,20 @@ fn compare(
     }
 }
 
+/// regress takes memory for each round of a count, and errs on a repeat of a lone surrogate.
+fn suits_regress(pattern: &str) -> bool {
+    let mut numbers = pattern.split(|c: char| !c.is_ascii_digit());
+    pattern.matches(['*', '+', '{']).count() < 5
+        && !(pattern.contains('{') && numbers.any(|digits| digits.len() > 2))
+        && !pattern.to_lowercase().replace(['{', '0'], "").contains(r"\ud")
+}
+
 fuzz_target!(|pattern: &str| {
     let compiler = compiler();
     let schema = json!({"type": "string", "pattern": pattern, "maxLength": LONGEST}).to_string();
     if let Some(grammar) = compiled(compiler.json_schema(&schema, &JsonOptions::default())) {
-        let is_tame = pattern.matches(['*', '+', '{']).count() < 5;
-        let oracle = regress::Regex::with_flags(pattern, "u").ok().filter(|_| is_tame);
+        let oracle =
+            regress::Regex::with_flags(pattern, "u").ok().filter(|_| suits_regress(pattern));
         let as_json = |text: &str| json!(text).to_string();
         let from_json = |output: String| serde_json::from_str(&output).unwrap();
         compare(&grammar, pattern, (as_json, from_json), |text| {

@@ -142,15 +142,12 @@ pub fn walk(grammar: &Grammar, random: &mut Rng) -> Option<Vec<u8>> {
     None
 }
 
-/// Compiles `text`, and walks its grammar twice. A grammar that names the stop token anywhere but
-/// last has a dead end there, which is reported as an error; such texts are left out.
+/// Compiles `text`, and walks its grammar twice.
 pub fn compile_and_walk(
     text: &str,
     compile: impl FnOnce(&Compiler, &str) -> Result<Grammar, CompileError>,
 ) {
-    if !text.contains(SPECIAL[1])
-        && let Some(grammar) = compiled(compile(&compiler(), text))
-    {
+    if let Some(grammar) = compiled(compile(&compiler(), text)) {
         let random = &mut random_for(text);
         walk(&grammar, random);
         grammar.prepare();

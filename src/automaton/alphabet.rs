@@ -1,23 +1,11 @@
 //! Splits the characters into classes that an automaton need not tell apart.
 
 use super::interner::{Interner, Rows};
+use super::ranges::{CharRange, char_after, char_before};
 use crate::error::CompileError;
 use crate::limits::Fuel;
 
 pub(crate) type Class = u32;
-
-/// The characters from the first to the second, inclusive.
-pub(crate) type CharRange = (char, char);
-
-pub(crate) const EVERY_CHAR: CharRange = ('\0', char::MAX);
-
-pub(super) fn char_after(c: char) -> Option<char> {
-    if c == '\u{d7ff}' { Some('\u{e000}') } else { char::from_u32(c as u32 + 1) }
-}
-
-pub(super) fn char_before(c: char) -> Option<char> {
-    if c == '\u{e000}' { Some('\u{d7ff}') } else { char::from_u32((c as u32).checked_sub(1)?) }
-}
 
 /// A partition of all characters. Classes are numbered in the order of their first characters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,8 +1,8 @@
 //! The texts that hold none of some words.
 
-use super::alphabet::EVERY_CHAR;
 use super::dfa::Dfa;
 use super::nfa::Nfa;
+use super::ranges::EVERY_CHAR;
 use crate::error::CompileError;
 use crate::limits::Fuel;
 

@@ -3,10 +3,11 @@
 use std::hash::{Hash, Hasher};
 
 use super::alphabet::Alphabet;
-pub(crate) use super::alphabet::{CharRange, Class};
+pub(crate) use super::alphabet::Class;
 use super::graph::Graph;
 use super::interner::Rows;
 use super::lengths::Lengths;
+use super::ranges::CharRange;
 use super::text::UNBOUNDED;
 use crate::error::CompileError;
 use crate::limits::Fuel;
@@ -68,6 +69,11 @@ impl Dfa {
         }
         let lengths = Lengths::new(&edges, &reach);
         Self { ascii: alphabet.ascii_table(), alphabet, edges, table, reach, lengths }
+    }
+
+    /// An equal automaton that shares no table of lengths with this one.
+    pub(super) fn duplicate(&self) -> Self {
+        Self::new(self.alphabet.clone(), self.edges.clone(), self.reach.clone())
     }
 
     /// The automaton that accepts every text.

@@ -1,27 +1,13 @@
-//! The tree that both regex dialects are parsed into, and its translation to an NFA.
+//! The tree that both regex dialects are parsed into.
 
-use std::ops::Range;
-
-use super::alphabet::CharRange;
-use super::dfa::{Dfa, check_states};
-use super::nfa::{
-    ACCEPT, ALL, ANY_SET, FAIL, INNER_BOUNDED, MARK, Nfa, NfaState, Node, OPEN_ENDED,
-    OUTER_BOUNDED, SetId,
-};
-use super::text::UNBOUNDED;
-use crate::error::{CompileError, ErrorKind};
-use crate::limits::Fuel;
+use super::nfa::{FAIL, Nfa, SetId};
+use super::ranges::CharRange;
 
 pub(super) type ExprId = u32;
 
-/// Determinizing recurses once for each look-around inside another.
-const DEEPEST_LOOK: u8 = 24;
-/// An NFA may have this many states for each that a DFA may have.
-const NFA_STATES_PER_STATE: usize = 4;
-
 /// A span of `Tree::children`.
 #[derive(Clone, Copy)]
-pub(super) struct Children(u32, u32);
+pub(super) struct Children(pub u32, pub u32);
 
 #[derive(Clone, Copy)]
 pub(super) enum Expr {
@@ -47,12 +33,12 @@ pub(super) enum Expr {
 /// What holds for every match of an expression.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Facts {
-    /// Bounds on the length. They saturate at [`UNBOUNDED`].
+    /// Bounds on the length. They saturate at `UNBOUNDED`.
     pub min: u32,
     pub max: u32,
     pub from_start: bool,
     pub to_end: bool,
-    look_depth: u8,
+    pub look_depth: u8,
 }
 
 /// Where a match must lie in the text.
@@ -66,7 +52,7 @@ pub(super) enum Span {
 pub(super) struct Tree {
     pub exprs: Vec<(Expr, Facts)>,
     children: Vec<ExprId>,
-    nfa: Nfa,
+    pub nfa: Nfa,
     /// Each look-around at a single character, so that all word boundaries share four of them.
     char_looks: Vec<((SetId, bool, bool), ExprId)>,
 }
@@ -194,152 +180,5 @@ impl Tree {
     /// The start of a line if `behind`, else its end. `inside` is all that does not end a line.
     pub fn line_edge(&mut self, inside: &[CharRange], behind: bool) -> ExprId {
         self.look_at(inside, behind, true)
-    }
-
-    pub fn into_dfa(
-        mut self,
-        root: ExprId,
-        span: Span,
-        fuel: &mut Fuel,
-    ) -> Result<Dfa, CompileError> {
-        let facts = self.facts(root);
-        if facts.look_depth > DEEPEST_LOOK {
-            let message = format!("look-arounds may be nested at most {DEEPEST_LOOK} deep");
-            return Err(CompileError::new(ErrorKind::Unsupported, message));
-        }
-        if facts.look_depth > 0 {
-            self.build_looks(fuel)?;
-        }
-        let mut start = self.build(root, if span == Span::Whole { ACCEPT } else { ALL }, fuel)?;
-        if span == Span::Anywhere && !facts.from_start {
-            start = self.after_anything(start);
-        }
-        self.nfa.determinize(start, fuel)
-    }
-
-    /// Builds each look-around's body once, however often a repeat copies the look-around.
-    fn build_looks(&mut self, fuel: &mut Fuel) -> Result<(), CompileError> {
-        for id in 0..self.exprs.len() {
-            let Expr::Look { body, behind, negated, .. } = self.exprs[id].0 else { continue };
-            let mut entry = self.build(body, if behind { MARK } else { ALL }, fuel)?;
-            if behind {
-                let start = self.after_anything(entry);
-                entry = self.nfa.behinds.len() as u32;
-                self.nfa.behinds.push(start);
-            }
-            self.exprs[id].0 = Expr::Look { body, behind, negated, entry };
-        }
-        Ok(())
-    }
-
-    fn after_anything(&mut self, next: NfaState) -> NfaState {
-        let hub = self.nfa.add_state();
-        let skip = self.nfa.push_char(ANY_SET, hub);
-        self.nfa.nodes[hub as usize] = Node::Split(skip, next);
-        hub
-    }
-
-    /// The state that matches `id` and goes on to `next`. The parsers bound the recursion.
-    fn build(
-        &mut self,
-        id: ExprId,
-        next: NfaState,
-        fuel: &mut Fuel,
-    ) -> Result<NfaState, CompileError> {
-        fuel.spend(2)?;
-        let node = match self.expr(id) {
-            Expr::Set(set) => return Ok(self.nfa.push_char(set, next)),
-            Expr::Concat(Children(start, end)) => {
-                let mut next = next;
-                for index in (start..end).rev() {
-                    next = self.build(self.children[index as usize], next, fuel)?;
-                }
-                return Ok(next);
-            }
-            Expr::Either(Children(start, end)) => {
-                let mut entry = self.build(self.children[start as usize], next, fuel)?;
-                for index in start + 1..end {
-                    let branch = self.build(self.children[index as usize], next, fuel)?;
-                    entry = self.nfa.push(Node::Split(branch, entry));
-                }
-                return Ok(entry);
-            }
-            Expr::Repeat { body, min, max } => {
-                return self.build_repeat(body, min, max, next, fuel);
-            }
-            Expr::Start => Node::Start(next),
-            Expr::End if matches!(next, ACCEPT | ALL) => return Ok(ACCEPT),
-            Expr::End => Node::Ahead { body: ACCEPT, negated: false, next },
-            Expr::Look { behind: true, negated, entry, .. } => {
-                Node::Behind { index: entry, negated, next }
-            }
-            Expr::Look { negated, entry, .. } => Node::Ahead { body: entry, negated, next },
-        };
-        Ok(self.nfa.push(node))
-    }
-
-    fn build_repeat(
-        &mut self,
-        body: ExprId,
-        min: u32,
-        max: u32,
-        next: NfaState,
-        fuel: &mut Fuel,
-    ) -> Result<NfaState, CompileError> {
-        // Before "anything", further rounds add nothing.
-        let is_open_ended = max == UNBOUNDED || next == ALL;
-        let (mut entry, mut copies) = (next, if is_open_ended { min } else { max });
-        // The copy that was built first, and is read last.
-        let mut last_copy = None;
-        if next == ALL && min > 1 {
-            // Families need copies of one shape, and a copy just before `ALL` would be cut short.
-            entry = self.nfa.push(Node::Split(ALL, FAIL));
-        } else if max == UNBOUNDED && next != ALL {
-            let hub = self.nfa.add_state();
-            let round = self.build(body, hub, fuel)?;
-            self.nfa.nodes[hub as usize] = Node::Split(round, next);
-            (entry, copies) = if min == 0 { (hub, 0) } else { (round, min - 1) };
-            if copies > 0 {
-                self.join_families(hub as usize, &mut last_copy, true);
-            }
-        }
-        for copy in (0..copies).rev() {
-            let first_node = self.nfa.nodes.len();
-            check_states(first_node / NFA_STATES_PER_STATE, 0, fuel)?;
-            entry = self.build(body, entry, fuel)?;
-            let is_ordered =
-                if is_open_ended { min > 1 } else { max > min.max(1) && copy + 1 >= min };
-            if is_ordered {
-                fuel.spend((self.nfa.nodes.len() - first_node) / 2)?;
-                self.join_families(first_node, &mut last_copy, is_open_ended);
-            }
-            if copy >= min {
-                entry = self.nfa.push(Node::Split(entry, next));
-            }
-        }
-        Ok(entry)
-    }
-
-    /// Puts each character of the copy of a repeat's body that was just built, from `first_node`
-    /// on, in the family of its twin in the last copy.
-    fn join_families(
-        &mut self,
-        first_node: usize,
-        last_copy: &mut Option<Range<usize>>,
-        is_open_ended: bool,
-    ) {
-        let nodes = &mut self.nfa.nodes;
-        let copy = first_node..nodes.len();
-        let mut twins = last_copy.get_or_insert(copy.clone()).clone();
-        for state in copy {
-            if matches!(nodes[state], Node::Char { .. })
-                && let Some(twin) = twins.find(|&twin| matches!(nodes[twin], Node::Char { .. }))
-                && let Node::Char { families, .. } = &mut nodes[state]
-            {
-                let bounded =
-                    if families[INNER_BOUNDED] == FAIL { INNER_BOUNDED } else { OUTER_BOUNDED };
-                families[if is_open_ended { OPEN_ENDED } else { bounded }] = twin as NfaState;
-            }
-        }
     }
 }

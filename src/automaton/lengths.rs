@@ -1,9 +1,10 @@
 //! In how many characters each state can finish, so that length bounds stay outside the automaton.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::dfa::{Dfa, Edge, Reach, StateId};
 use super::interner::{Interner, Rows};
+use super::language::Language;
 use super::text::UNBOUNDED;
 use crate::error::CompileError;
 use crate::limits::Fuel;
@@ -47,7 +48,7 @@ impl Lengths {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        self.levels.get().map_or(0, |levels| levels.sets.len() * size_of_val(levels.sets.row(0)))
+        self.levels.get().map_or(0, Levels::memory_bytes)
     }
 }
 
@@ -99,6 +100,10 @@ impl Levels {
         }
     }
 
+    fn memory_bytes(&self) -> usize {
+        self.sets.len() * (size_of_val(self.sets.row(0)) + 16)
+    }
+
     fn period(&self) -> u32 {
         self.sets.len() as u32 - self.cycle_start
     }
@@ -146,19 +151,6 @@ impl Dfa {
         states.iter().any(|&state| self.shortest(state) <= max - min)
     }
 
-    /// Makes [`can_finish`](Self::can_finish) fast for this window and all that reading leaves of it.
-    pub fn prepare_lengths(&self, min: u32, max: u32, fuel: &mut Fuel) -> Result<(), CompileError> {
-        if !self.lengths.is_narrow(min, max) {
-            return Ok(());
-        }
-        if let Some(levels) = self.lengths.levels.get() {
-            return fuel.spend(levels.cost as usize);
-        }
-        let levels = Levels::new(self, fuel)?;
-        self.lengths.levels.get_or_init(|| levels);
-        Ok(())
-    }
-
     /// A canonical window under which every text of at most `span` characters steps and ends from
     /// `state` as it does under `min..=max`.
     #[inline]
@@ -180,5 +172,24 @@ impl Dfa {
             spare - spare % levels.period()
         });
         (min - shift, max - shift)
+    }
+}
+
+impl Language {
+    /// The same, with [`Dfa::can_finish`] fast for its window and all that reading leaves of it.
+    pub fn prepared(mut self, fuel: &mut Fuel) -> Result<Self, CompileError> {
+        if !self.dfa.lengths.is_narrow(self.min, self.max) {
+            return Ok(self);
+        }
+        if let Some(levels) = self.dfa.lengths.levels.get() {
+            return fuel.spend(levels.cost as usize).map(|()| self);
+        }
+        let levels = Levels::new(&self.dfa, fuel)?;
+        // Caches have weighed the shared automaton already, so it must not grow much.
+        if levels.memory_bytes() > self.dfa.memory_bytes() {
+            self.dfa = Arc::new(self.dfa.duplicate());
+        }
+        self.dfa.lengths.levels.get_or_init(|| levels);
+        Ok(self)
     }
 }

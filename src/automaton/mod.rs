@@ -2,6 +2,7 @@
 
 mod alphabet;
 mod avoid;
+mod count;
 pub(crate) mod dfa;
 mod expr;
 mod finish;
@@ -13,12 +14,14 @@ mod lengths;
 pub(crate) mod nfa;
 mod ops;
 pub(crate) mod pattern;
+pub(crate) mod ranges;
 pub(crate) mod regex;
 pub(crate) mod scanner;
 pub(crate) mod spelling;
 mod subset;
 pub(crate) mod text;
 mod threads;
+mod unfold;
 mod window;
 mod words;
 

@@ -1,8 +1,8 @@
 //! A nondeterministic automaton with look-around, and a builder for it.
 
-use super::alphabet::{CharRange, EVERY_CHAR, char_after};
 use super::dfa::Dfa;
 use super::interner::Interner;
+use super::ranges::{CharRange, EVERY_CHAR, normalize};
 use super::subset;
 use crate::error::CompileError;
 use crate::limits::Fuel;
@@ -123,17 +123,4 @@ impl Nfa {
         normalize(&mut ranges);
         self.sets.intern(&ranges)
     }
-}
-
-/// Sorts ranges and joins those that touch.
-pub(super) fn normalize(ranges: &mut Vec<CharRange>) {
-    ranges.retain(|range| range.0 <= range.1);
-    ranges.sort_unstable();
-    ranges.dedup_by(|later, kept| {
-        let touches = char_after(kept.1).is_none_or(|after| later.0 <= after);
-        if touches {
-            kept.1 = kept.1.max(later.1);
-        }
-        touches
-    });
 }

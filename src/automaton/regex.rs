@@ -3,10 +3,9 @@
 use regex_syntax::ast::{self, Ast, ClassSetItem};
 use regex_syntax::hir::{self, Hir, HirKind, Look};
 
-use super::alphabet::CharRange;
-use super::dfa::Dfa;
 use super::expr::{ExprId, Span, Tree};
 use super::language::Language;
+use super::ranges::CharRange;
 use super::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
 use crate::limits::Fuel;
@@ -21,9 +20,13 @@ const FOLDED_CLASS_WORK: usize = 100_000;
 
 /// The texts that `source` matches as a whole.
 pub(crate) fn compile(source: &str, fuel: &mut Fuel) -> Result<Language, CompileError> {
-    let hir = parse(source, "", fuel)?;
+    language(&parse(source, "", fuel)?, fuel)
+}
+
+/// The texts that a [parsed](parse) regex matches as a whole.
+pub(crate) fn language(hir: &Hir, fuel: &mut Fuel) -> Result<Language, CompileError> {
     let mut tree = Tree::new();
-    let root = translate(&mut tree, &hir, 0, fuel)?;
+    let root = translate(&mut tree, hir, fuel)?;
     tree.into_language(root, Span::Whole, fuel)
 }
 
@@ -104,36 +107,25 @@ impl ast::Visitor for ClassWork<'_> {
     }
 }
 
-impl Dfa {
-    /// The automaton of the texts that `hir` matches as a whole.
-    pub fn from_hir(hir: &Hir, fuel: &mut Fuel) -> Result<Self, CompileError> {
-        let mut tree = Tree::new();
-        let root = translate(&mut tree, hir, 0, fuel)?;
-        tree.into_dfa(root, Span::Whole, fuel)
-    }
-}
-
-fn translate(
+/// The parser has bounded the recursion.
+pub(super) fn translate(
     tree: &mut Tree,
     hir: &Hir,
-    depth: usize,
     fuel: &mut Fuel,
 ) -> Result<ExprId, CompileError> {
-    // One level of parentheses makes up to three: a repeat, an alternation and a sequence.
-    fuel.limits.check_depth(depth / 3)?;
     let mut kind = hir.kind();
     while let HirKind::Capture(capture) = kind {
         kind = capture.sub.kind();
     }
     match kind {
         HirKind::Repetition(repeat) => {
-            let body = translate(tree, &repeat.sub, depth + 1, fuel)?;
+            let body = translate(tree, &repeat.sub, fuel)?;
             Ok(tree.repeat(body, repeat.min, repeat.max.unwrap_or(UNBOUNDED)))
         }
         HirKind::Concat(parts) | HirKind::Alternation(parts) => {
             let mut ids = Vec::with_capacity(parts.len());
             for part in parts {
-                ids.push(translate(tree, part, depth + 1, fuel)?);
+                ids.push(translate(tree, part, fuel)?);
             }
             Ok(if matches!(kind, HirKind::Concat(_)) {
                 tree.concat(&ids)

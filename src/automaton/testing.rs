@@ -49,8 +49,8 @@ pub fn random_pattern(rng: &mut Rng, pieces: [&[&str]; 4], depth: usize) -> Stri
 
 /// A random text of a language that is not empty, aiming at up to `aim` characters.
 pub fn random_text(language: &Language, aim: u32, rng: &mut Rng) -> String {
-    let Language { dfa, mut min, mut max } = language.clone();
-    dfa.prepare_lengths(min, max, &mut Fuel::default()).unwrap();
+    let Language { dfa, mut min, mut max } =
+        language.clone().prepared(&mut Fuel::default()).unwrap();
     let (mut text, mut state, mut left) = (String::new(), dfa.start(), rng.u32(..=aim));
     let mut favourite = None;
     loop {

@@ -1,7 +1,10 @@
+use std::sync::Arc;
+
 use fastrand::Rng;
-use regex_syntax::hir::{Hir, Repetition};
 
 use super::dfa::{Dfa, StateId};
+use super::expr::{Span, Tree};
+use super::language::Language;
 use super::nfa::Nfa;
 use super::regex;
 use super::testing::{all_texts, random_pattern};
@@ -9,8 +12,15 @@ use super::text::UNBOUNDED;
 use crate::error::ErrorKind;
 use crate::limits::{Fuel, Limits};
 
+/// With every count written out in states.
 fn dfa(source: &str) -> Dfa {
-    Dfa::from_hir(&regex_syntax::parse(source).unwrap(), &mut Fuel::default()).unwrap()
+    let (mut tree, fuel) = (Tree::new(), &mut Fuel::default());
+    let root = regex::translate(&mut tree, &regex_syntax::parse(source).unwrap(), fuel).unwrap();
+    tree.into_dfa(root, Span::Whole, fuel).unwrap()
+}
+
+fn prepared(dfa: &Arc<Dfa>, min: u32, max: u32, fuel: &mut Fuel) -> Arc<Dfa> {
+    Language { dfa: dfa.clone(), min, max }.prepared(fuel).unwrap().dfa
 }
 
 fn random_source(rng: &mut Rng) -> String {
@@ -78,13 +88,13 @@ fn can_finish_is_exact_prepared_or_not() {
     let mut rng = Rng::with_seed(3);
     for round in 0..300 {
         let source = random_source(&mut rng);
-        let dfa = dfa(&source);
+        let mut dfa = Arc::new(dfa(&source));
         for state in 0..dfa.state_count().min(12) as StateId {
             let lengths = lengths(&dfa, state, 120);
             for (min, max) in (0..16).flat_map(|min| [0, 1, 2, 3, 6].map(|more| (min, min + more)))
             {
                 if round % 2 == 0 {
-                    dfa.prepare_lengths(min, max, &mut Fuel::default()).unwrap();
+                    dfa = prepared(&dfa, min, max, &mut Fuel::default());
                 }
                 let expected = lengths[min as usize..=max as usize].contains(&true);
                 assert_eq!(
@@ -104,25 +114,26 @@ fn can_finish_is_exact_prepared_or_not() {
 
 #[test]
 fn huge_bounds_are_cheap_and_cost_the_same_twice() {
-    let (pairs, billion) = (dfa("(ab)+"), 1_000_000_000);
+    let (pairs, billion) = (Arc::new(dfa("(ab)+")), 1_000_000_000);
     let costs = [(); 2].map(|()| {
         let mut fuel = Fuel::default();
-        pairs.prepare_lengths(billion, billion, &mut fuel).unwrap();
+        assert!(Arc::ptr_eq(&prepared(&pairs, billion, billion, &mut fuel), &pairs));
         fuel.spent()
     });
     assert!(costs[0] == costs[1] && costs[0] < 1000, "{costs:?}");
     assert!(
         pairs.can_finish(1, billion, billion) && !pairs.can_finish(1, billion + 1, billion + 1)
     );
-    assert_eq!(pairs.count(1, billion, billion, u64::MAX), 1);
-    assert_eq!(pairs.count(1, 11, billion, u64::MAX), u64::from(billion / 2 - 5));
-    assert_eq!(pairs.words(billion, billion, 5), None);
+    let fuel = &mut Fuel::default();
+    assert_eq!(pairs.count(billion, billion, u64::MAX, fuel), 1);
+    assert_eq!(pairs.count(11, billion, u64::MAX, fuel), u64::from(billion / 2 - 5));
+    assert_eq!(pairs.words(billion, billion, 5, fuel), None);
     assert_eq!(pairs.clamp(1, billion, billion, 9), pairs.clamp(1, 5000, 5000, 9));
-    assert_eq!(dfa("a*b*").count(1, billion, billion, 1 << 29), 1 << 29);
+    assert_eq!(dfa("a*b*").count(billion, billion, 1 << 29, fuel), 1 << 29);
     let any = Dfa::any();
     assert_eq!(any.clamp(1, 0, 10, 9), (0, UNBOUNDED));
     assert_eq!(any.clamp(1, 50, 50, 9), any.clamp(1, billion, UNBOUNDED, 9));
-    assert_eq!(any.count(1, 0, 1, u64::MAX), 1 + 0x110000 - 0x800);
+    assert_eq!(any.count(0, 1, u64::MAX, fuel), 1 + 0x110000 - 0x800);
 }
 
 #[test]
@@ -133,7 +144,7 @@ fn a_clamped_window_reads_short_texts_alike() {
         let dfa = dfa(&source);
         let (state, min) = (rng.u32(..dfa.state_count() as u32), rng.u32(..30));
         let max = [min, min + 1, min + rng.u32(..20), UNBOUNDED][rng.usize(..4)];
-        dfa.prepare_lengths(min, max, &mut Fuel::default()).unwrap();
+        let dfa = prepared(&Arc::new(dfa), min, max, &mut Fuel::default());
         let clamped = dfa.clamp(state, min, max, 3);
         for text in &texts {
             let (end, read) =
@@ -164,9 +175,10 @@ fn counts_and_lists_agree_with_trying_every_text() {
         };
         let expected: Vec<String> = texts.iter().filter(fits).cloned().collect();
         let count = expected.len() as u64;
-        assert_eq!(dfa.count(dfa.start(), min, max, cap), count.min(cap), "{source} {min} {max}");
+        let fuel = &mut Fuel::default();
+        assert_eq!(dfa.count(min, max, cap, fuel), count.min(cap), "{source} {min} {max}");
         assert_eq!(
-            dfa.words(min, max, cap),
+            dfa.words(min, max, cap, fuel),
             (count <= cap).then_some(expected),
             "{source} {min} {max}"
         );
@@ -235,18 +247,12 @@ fn assertions_of_the_rust_dialect() {
 }
 
 #[test]
-fn a_deep_tree_is_built_or_refused_on_a_small_stack() {
-    let check = || {
-        let nested = |depth| {
-            let wrap = |sub, _| {
-                Hir::repetition(Repetition { min: 1, max: None, greedy: true, sub: Box::new(sub) })
-            };
-            Dfa::from_hir(&(0..depth).fold(Hir::literal(*b"a"), wrap), &mut Fuel::default())
-        };
-        assert_eq!(nested(768).unwrap(), dfa("a+"));
-        assert_eq!(nested(100_000).unwrap_err().kind(), ErrorKind::Limit);
-    };
-    std::thread::Builder::new().stack_size(448 << 10).spawn(check).unwrap().join().unwrap();
+fn a_large_table_of_lengths_stays_out_of_the_shared_automaton() {
+    let shared = Arc::new(dfa("b(a{7})*|c(a{11})*|d(a{13})*|e(a{17})*"));
+    let bytes = shared.memory_bytes();
+    let own = prepared(&shared, 1_000_000, 1_000_000, &mut Fuel::default());
+    assert!(own == shared && own.memory_bytes() > 100 * bytes && shared.memory_bytes() == bytes);
+    assert!(own.can_finish(1, 1_000_000, 1_000_000) && !own.can_finish(1, 1_000_001, 1_000_001));
 }
 
 #[test]

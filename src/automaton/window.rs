@@ -15,6 +15,8 @@ use crate::limits::Fuel;
 const SMALL_COUNT: u32 = 8;
 /// A count past this one is lifted whatever follows it.
 const HUGE_COUNT: u32 = 1000;
+/// Deeper counts stay where they are, so that the stack stays small.
+const DEEPEST_LIFT: u32 = 64;
 
 /// One flag for the lower bound and one for the upper.
 #[derive(Clone, Copy, Default)]
@@ -78,7 +80,8 @@ impl Tree {
 
     /// Lifts from an expression that must match the whole text.
     fn lift_whole(&mut self, id: ExprId, window: &mut (u32, u32)) {
-        let (lifted, facts) = (self.lift(id, Bounds { min: true, max: true }, 0), self.facts(id));
+        let (lifted, facts) =
+            (self.lift(id, Bounds { min: true, max: true }, 0, 0), self.facts(id));
         if lifted.min {
             window.0 = window.0.max(facts.min);
         }
@@ -89,9 +92,10 @@ impl Tree {
 
     /// Loosens `id` so that it gains only matches that break the `allowed` bounds of its own length,
     /// and says which bounds the caller now has to enforce. `after` characters follow it.
-    fn lift(&mut self, id: ExprId, allowed: Bounds, after: u32) -> Bounds {
+    fn lift(&mut self, id: ExprId, allowed: Bounds, after: u32, depth: u32) -> Bounds {
         let facts = self.facts(id);
         match self.expr(id) {
+            _ if depth > DEEPEST_LIFT => Bounds::default(),
             Expr::Concat(parts) => {
                 let parts = self.children(parts);
                 let varies = |part: ExprId| self.facts(part).min != self.facts(part).max;
@@ -100,7 +104,7 @@ impl Tree {
                     Some((index, &part)) if parts.iter().filter(|&&p| varies(p)).count() <= 1 => {
                         let later = parts[index + 1..].iter().map(|&part| self.facts(part).max);
                         let after = later.fold(after, u32::saturating_add);
-                        self.lift(part, allowed, after)
+                        self.lift(part, allowed, after, depth + 1)
                     }
                     _ => Bounds::default(),
                 }
@@ -111,14 +115,17 @@ impl Tree {
                     let branch = self.children(branches)[index];
                     let min = allowed.min && self.facts(branch).min == facts.min;
                     let max = allowed.max && self.facts(branch).max == facts.max;
-                    let one = self.lift(branch, Bounds { min, max }, after);
+                    let one = self.lift(branch, Bounds { min, max }, after, depth + 1);
                     lifted = Bounds { min: lifted.min || one.min, max: lifted.max || one.max };
                 }
                 lifted
             }
-            Expr::Repeat { body, min, max: 1 } => {
-                self.lift(body, Bounds { min: allowed.min && min == 1, ..allowed }, after)
-            }
+            Expr::Repeat { body, min, max: 1 } => self.lift(
+                body,
+                Bounds { min: allowed.min && min == 1, ..allowed },
+                after,
+                depth + 1,
+            ),
             // Without its lower bound the repeat would no longer anchor the match.
             Expr::Repeat { .. } if facts.from_start || facts.to_end => Bounds::default(),
             Expr::Repeat { body, min, max } if self.facts(body).min == self.facts(body).max => {

@@ -181,7 +181,7 @@ impl Host for ToolHost<'_> {
         self.general.all_tokens()
     }
 
-    fn share(&self, dfa: Dfa) -> Arc<Dfa> {
+    fn share(&self, dfa: Arc<Dfa>) -> Arc<Dfa> {
         self.general.share(dfa)
     }
 

@@ -12,7 +12,7 @@ use crate::error::{CompileError, ErrorKind};
 use crate::grammar::parser::Parser;
 use crate::grammar::rules::{ExprId, Rules};
 use crate::grammar::tokens::TokenSet;
-use crate::grammar::{Host, gbnf, lark, regex};
+use crate::grammar::{Host, gbnf, lark, regex, stops};
 use crate::json::JsonMachine;
 use crate::limits::Fuel;
 use crate::tools::envelope;
@@ -59,9 +59,26 @@ impl Compiler {
             let (mut rules, mut host) = (Rules::default(), CompilerHost::new(self));
             let fuel = &mut self.fuel();
             let root = read(&mut rules, &mut host, fuel)?;
+            self.check_stop_tokens(&rules, root)?;
             let machines = std::mem::take(&mut host.machines);
             Ok(Compiled::new(Arc::new(Parser::new(&rules, root, machines, &host, fuel)?)))
         })
+    }
+
+    pub(super) fn check_stop_tokens(
+        &self,
+        rules: &Rules,
+        root: ExprId,
+    ) -> Result<(), CompileError> {
+        let vocabulary = self.vocabulary();
+        let Some(tokens) = stops::misplaced(rules, root, vocabulary.stop_tokens()) else {
+            return Ok(());
+        };
+        let name = |&token| format!("{:?}", String::from_utf8_lossy(vocabulary.token_bytes(token)));
+        let names = Vec::from_iter(tokens.iter().map(name)).join(" or ");
+        let message = format!("the stop token {names} ends the output, but more has to follow it");
+        Err(CompileError::new(ErrorKind::Invalid, message)
+            .with_remedy("name it last, or give the vocabulary other `stop_tokens`"))
     }
 }
 
@@ -106,8 +123,8 @@ impl Host for CompilerHost<'_> {
             .get_or_init(|| self.tokens_where(|token| !vocabulary.token_bytes(token).is_empty()))
     }
 
-    fn share(&self, dfa: Dfa) -> Arc<Dfa> {
-        self.compiler.0.interner.intern(Arc::new(dfa))
+    fn share(&self, dfa: Arc<Dfa>) -> Arc<Dfa> {
+        self.compiler.0.interner.intern(dfa)
     }
 
     fn json(&mut self, schema: &str, fuel: &mut Fuel) -> Result<u32, CompileError> {

@@ -115,6 +115,7 @@ impl Compiler {
             profile::check(schema, profile).map_err(name_tool)?;
         }
         let others = options.documents.iter().map(|(uri, text)| {
+            fuel.spend(text.len() / 2)?;
             let in_document =
                 |fault: &mut Diagnostic| fault.message = format!("in {uri:?}: {}", fault.message);
             Ok((

@@ -148,6 +148,7 @@ impl Compiler {
         let mut builder = Builder::new(&mut host, fuel);
         let root = build(&mut builder)?;
         let Builder { rules, marks, .. } = builder;
+        self.check_stop_tokens(&rules, root)?;
         let parser = Parser::new(&rules, root, host.machines.clone(), &host, fuel)?;
         let ToolHost { machines, relaxed, .. } = host;
         let reader =

@@ -34,6 +34,24 @@ impl State {
     }
 }
 
+/// Visits each call that a rule may start with: the rule, the callee, and where the rule goes on.
+fn for_each_first_call(network: &Network, mut visit: impl FnMut(RuleId, Callee, Position)) {
+    let (mut seen, mut pending) = (vec![false; network.states.len()], Vec::new());
+    for (rule, &(start, _)) in (0..).zip(&network.rules) {
+        pending.push(start);
+        while let Some(at) = pending.pop() {
+            if !std::mem::replace(&mut seen[at as usize], true) {
+                let state = &network.states[at as usize];
+                pending.extend(state.skips(0));
+                state
+                    .call((at, 0))
+                    .into_iter()
+                    .for_each(|(callee, next)| visit(rule, callee, next));
+            }
+        }
+    }
+}
+
 /// Rules that may start with each other form a group. Any other rule is a group of its own.
 pub(super) struct Groups {
     /// Each rule's group. A rule starts only with rules of its own group or of later ones.
@@ -49,22 +67,13 @@ impl Groups {
         let count = network.rules.len();
         let mut callees = vec![Vec::new(); count];
         let mut callers = vec![Vec::new(); count];
-        let mut seen = vec![false; network.states.len()];
-        let mut pending = Vec::new();
-        for (rule, &(start, _)) in network.rules.iter().enumerate() {
-            pending.push(start);
-            while let Some(at) = pending.pop() {
-                if std::mem::replace(&mut seen[at as usize], true) {
-                    continue;
-                }
-                let state = &network.states[at as usize];
-                pending.extend(state.skips(0));
-                if let Some((Callee::Rule(callee), next)) = state.call((at, 0)) {
-                    callees[rule].push(callee);
-                    callers[callee as usize].push((rule as RuleId, next));
-                }
+        for_each_first_call(network, |rule, callee, next| {
+            if let Callee::Rule(callee) = callee {
+                callees[rule as usize].push(callee);
+                callers[callee as usize].push((rule, next));
             }
-        }
+        });
+        let mut pending = Vec::new();
         // Kosaraju's algorithm finds the strongly connected components, callers first.
         let (mut of_rule, mut starts) = (vec![u32::MAX; count], Vec::new());
         for first in finishing_order(callees).into_iter().rev() {
@@ -123,25 +132,10 @@ pub(super) fn follow_sets(network: &Network, firsts: &[ByteSet]) -> Vec<ByteSet>
         let next = std::mem::replace(&mut first_edge[from], edges.len());
         edges.push((to, next));
     };
-    let mut seen = vec![false; states];
-    for (rule, &(start, _)) in network.rules.iter().enumerate() {
-        let mut pending = vec![start];
-        while let Some(at) = pending.pop() {
-            if !std::mem::replace(&mut seen[at as usize], true) {
-                let state = &network.states[at as usize];
-                pending.extend(state.skips(0));
-                match state.call((at, 0)) {
-                    Some((Callee::Rule(callee), _)) => {
-                        flows(rule_first + callee as usize, rule_first + rule)
-                    }
-                    Some((Callee::Terminal(id), _)) => {
-                        bytes[rule_first + rule] |= firsts[id as usize]
-                    }
-                    None => {}
-                }
-            }
-        }
-    }
+    for_each_first_call(network, |rule, callee, _| match callee {
+        Callee::Rule(callee) => flows(rule_first + callee as usize, rule_first + rule as usize),
+        Callee::Terminal(id) => bytes[rule_first + rule as usize] |= firsts[id as usize],
+    });
     for (at, state) in network.states.iter().enumerate() {
         state.skips(0).iter().for_each(|&next| flows(next as usize, at));
         let (State::Call { callee, next } | State::Count { callee, next, .. }) = *state else {

@@ -5,6 +5,7 @@ use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 use super::Host;
 use super::rules::{ExprId, Rules};
 use super::source::{Names, Source};
+use crate::automaton::ranges::{gaps, normalize, of_code_points};
 use crate::error::{CompileError, ErrorKind};
 use crate::limits::Fuel;
 
@@ -19,7 +20,7 @@ pub(crate) fn read(
     host: &dyn Host,
     fuel: &mut Fuel,
 ) -> Result<ExprId, CompileError> {
-    fuel.limits.check_source(text)?;
+    fuel.spend(text.len())?;
     let mut reader =
         Reader { source: Source::new(text), names: Names::default(), rules, host, fuel };
     skip_blanks(&mut reader.source);
@@ -76,6 +77,7 @@ impl Reader<'_, '_> {
         checked.map_err(|error| self.source.locate(self.source.at, error))?;
         let mut options = Vec::new();
         while options.is_empty() || self.source.eat("|") {
+            self.fuel.spend(10)?;
             let mut parts = Vec::new();
             skip_blanks(&mut self.source);
             while !self.is_at_end_of_sequence() {
@@ -105,7 +107,7 @@ impl Reader<'_, '_> {
 
     fn repeated(&mut self, mut part: ExprId) -> Result<ExprId, CompileError> {
         loop {
-            self.fuel.spend(10)?;
+            self.fuel.spend(20)?;
             skip_blanks(&mut self.source);
             let Some((min, max)) = self.source.repeat()? else { return Ok(part) };
             part = self.rules.repeat(part, min, max);
@@ -153,17 +155,14 @@ impl Reader<'_, '_> {
             let is_range = !self.source.rest().starts_with("-]") && self.source.eat("-");
             let high = if is_range { self.source.code_point()? } else { low };
             self.source.bounds(at, low, high)?;
-            // Surrogates are no characters.
-            for (least, most) in [(0, 0xd7ff), (0xe000, 0x10ffff)] {
-                let ends = char::from_u32(low.max(least)).zip(char::from_u32(high.min(most)));
-                let ends = ends.filter(|(low, high)| low <= high);
-                ranges.extend(ends.map(|(low, high)| ClassUnicodeRange::new(low, high)));
-            }
+            ranges.extend(of_code_points(low, high));
         }
-        let mut class = ClassUnicode::new(ranges);
+        self.fuel.spend(4 * ranges.len())?;
         if negated {
-            class.negate();
+            // `ClassUnicode::negate` errs where two ranges meet across the surrogates.
+            normalize(&mut ranges);
+            ranges = gaps(&ranges).collect();
         }
-        Ok(class)
+        Ok(ClassUnicode::new(ranges.iter().map(|&(low, high)| ClassUnicodeRange::new(low, high))))
     }
 }

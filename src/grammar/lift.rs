@@ -22,6 +22,8 @@ use crate::limits::{Fuel, Limits};
 const LARGEST: u32 = 8192;
 /// The largest choice whose repeat is always one automaton.
 const SMALL: u32 = 24;
+/// The most optional parts that two tied ones may have between them.
+const WIDEST_GAP: usize = 16;
 const SHORTEST_BLOCK: u32 = 32;
 /// The work that one try may take. All tries together get a quarter of the compile's.
 const WORK_OF_ONE: u64 = 1_000_000;
@@ -79,11 +81,10 @@ impl<'a> Lifter<'a> {
             let spent = trial.spent().min(compile_work);
             self.work_left -= spent;
             fuel.spend(spent as usize)?;
-            self.automata.insert(id, dfa.map(|dfa| self.host.share(dfa)));
+            self.automata.insert(id, dfa.map(|dfa| self.host.share(Arc::new(dfa))));
         }
         let Some(dfa) = self.automata[&id].clone() else { return Ok(None) };
-        dfa.prepare_lengths(min, max, fuel)?;
-        Ok(Some(Language { dfa, min, max }))
+        Language { dfa, min, max }.prepared(fuel).map(Some)
     }
 }
 
@@ -106,7 +107,7 @@ pub(super) fn tied(rules: &Rules, parts: &[ExprId]) -> usize {
     let mut shapes = parts.iter().map(|&part| rules.shape(part)).take_while(|shape| shape.regular);
     let (Some(mut run), mut count) = (shapes.next(), 1) else { return 1 };
     for (index, next) in shapes.enumerate() {
-        if !run.ends_wide || !next.starts_wide && !next.nullable {
+        if !run.ends_wide || !next.starts_wide && !next.nullable || index > count + WIDEST_GAP {
             break;
         }
         count = if next.starts_wide { index + 2 } else { count };

@@ -15,6 +15,7 @@ pub(crate) mod rules;
 mod shape;
 mod simplify;
 mod source;
+pub(crate) mod stops;
 pub(crate) mod tokens;
 mod words;
 
@@ -40,11 +41,11 @@ pub(crate) trait Host {
     fn all_tokens(&self) -> &TokenSet;
 
     /// The one copy of an automaton, by whose address masks are cached.
-    fn share(&self, dfa: Dfa) -> Arc<Dfa>;
+    fn share(&self, dfa: Arc<Dfa>) -> Arc<Dfa>;
 
     /// All texts of an automaton, which is shared.
     fn language(&self, dfa: Dfa) -> Language {
-        Language { dfa: self.share(dfa), min: 0, max: UNBOUNDED }
+        Language { dfa: self.share(Arc::new(dfa)), min: 0, max: UNBOUNDED }
     }
 
     /// Compiles a JSON Schema, and gives the index for [`rules::Rules::machine`].

@@ -232,6 +232,9 @@ impl Layout<'_> {
                 words => words,
             },
         };
+        if let Some(Terminal::Words(words)) = &terminal {
+            self.fuel.spend(words.memory_bytes() / 4)?;
+        }
         let known = terminal.is_some().then_some(self.network.terminals.len() as TerminalId);
         self.network.terminals.extend(terminal);
         self.terminals.insert(id, known);

@@ -9,8 +9,9 @@ use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
 use super::shape::Shape;
 use super::tokens::TokenSet;
-use crate::automaton::dfa::{CharRange, Dfa};
+use crate::automaton::dfa::Dfa;
 use crate::automaton::language::Language;
+use crate::automaton::ranges::{CharRange, EVERY_CHAR};
 use crate::automaton::text::UNBOUNDED;
 
 /// An expression in its [`Rules`]. Equal expressions have one id, and parts have lower ids than
@@ -158,7 +159,7 @@ impl Rules {
     }
 
     pub fn any_character(&mut self) -> ExprId {
-        self.intern(Expr::Class(Box::new([('\0', char::MAX)])))
+        self.intern(Expr::Class(Box::new([EVERY_CHAR])))
     }
 
     /// A text of `language`. Masks are shared by grammars if its automaton is [shared](super::Host::share).

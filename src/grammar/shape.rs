@@ -1,7 +1,7 @@
 //! What can be told of an expression from its parts alone, without looking into rules.
 
 use super::rules::{Expr, ExprId};
-use crate::automaton::dfa::CharRange;
+use crate::automaton::ranges::CharRange;
 use crate::automaton::text::UNBOUNDED;
 
 /// A repeat with this much room takes most tokens whole.

@@ -17,11 +17,7 @@ pub(super) fn simplify(
     root: ExprId,
     fuel: &mut Fuel,
 ) -> Result<(Rules, ExprId), CompileError> {
-    let matches = least_solution(rules, |expr| match expr {
-        Expr::Choice(_) | Expr::Rule(_) => 1,
-        Expr::Repeat { min: 0, .. } => 0,
-        _ => expr.parts().len(),
-    });
+    let matches = can_match(rules, |_| true);
     let (rules, root) = rebuild(rules, root, &matches, ExprId::NOTHING, fuel)?;
     if !rules.exprs().iter().any(|expr| matches!(expr, Expr::Rule(_))) {
         return Ok((rules, root));
@@ -32,6 +28,16 @@ pub(super) fn simplify(
         _ => 0,
     });
     rebuild(&rules, root, &has_text, ExprId::EMPTY, fuel)
+}
+
+/// Whether each expression matches some text, if only the terminals that are `usable` do.
+pub(super) fn can_match(rules: &Rules, usable: impl Fn(&Expr) -> bool) -> Vec<bool> {
+    least_solution(rules, |expr| match expr {
+        Expr::Sequence(parts) => parts.len(),
+        Expr::Repeat { min: 0, .. } => 0,
+        Expr::Choice(_) | Expr::Rule(_) | Expr::Repeat { .. } => 1,
+        terminal => usize::from(!usable(terminal)),
+    })
 }
 
 /// Whether each expression matches the empty text.
@@ -107,6 +113,7 @@ fn rebuild(
                 values.push(*rule.get_or_insert_with(|| new.declare()))
             }
             Copied::Open(rule) => {
+                fuel.spend(20)?;
                 let parts = values.drain(values.len() - expr.parts().len()..);
                 let mut value = assemble(&mut new, expr, parts);
                 if let Some(rule) = *rule {

@@ -28,7 +28,7 @@ impl Nodes {
                     let id = self.node(node).cases[index];
                     if !live_cases[id as usize] {
                         fuel.spend(self.case(id).size()).map_err(|error| (id, error))?;
-                        live_cases[id as usize] = self.can_satisfy(id, &live_nodes);
+                        live_cases[id as usize] = self.can_satisfy(id, &live_nodes, fuel);
                         has_changed |= live_cases[id as usize];
                     }
                     has_changed |= live_cases[id as usize] && !live_nodes[node as usize];
@@ -54,13 +54,13 @@ impl Nodes {
             node.cases.iter().for_each(|&id| node.first |= self.cases[id as usize].first_bytes());
         }
         let mut live_ids = (0..).zip(&live_cases).filter(|(_, is_live)| **is_live);
-        live_ids.try_for_each(|(id, _)| self.check_repeats(id).map_err(|error| (id, error)))
+        live_ids.try_for_each(|(id, _)| self.check_repeats(id, fuel).map_err(|error| (id, error)))
     }
 
-    fn can_satisfy(&mut self, id: CaseId, live: &[bool]) -> bool {
+    fn can_satisfy(&mut self, id: CaseId, live: &[bool], fuel: &mut Fuel) -> bool {
         match &mut self.cases[id as usize] {
             Case::Array(array) => {
-                array.can_satisfy(live) && !self.has_too_few_values(self.array(id))
+                array.can_satisfy(live) && !self.has_too_few_values(self.array(id), fuel)
             }
             Case::Object(object) => object.can_satisfy(live),
             _ => true,
@@ -68,10 +68,10 @@ impl Nodes {
     }
 
     /// Whether `uniqueItems` certainly rules out the least length.
-    fn has_too_few_values(&self, array: &ArrayCase) -> bool {
+    fn has_too_few_values(&self, array: &ArrayCase, fuel: &mut Fuel) -> bool {
         let most = |&id: &CaseId| match self.case(id) {
             Case::Array(_) | Case::Object(_) => u64::MAX,
-            _ => self.count_case(id, array.min.into(), 0),
+            _ => self.count_case(id, array.min.into(), 0, fuel),
         };
         let cases = array.slots.iter().flatten().flat_map(|variant| &self.node(variant.node).cases);
         array.repeats == Repeats::Forbidden
@@ -80,7 +80,7 @@ impl Nodes {
 
     /// The machine takes any item that is new. That is safe only if no choice can use up what a
     /// later position must hold, and if a repeat that is required can always be appended.
-    fn check_repeats(&self, id: CaseId) -> Result<(), CompileError> {
+    fn check_repeats(&self, id: CaseId, fuel: &mut Fuel) -> Result<(), CompileError> {
         let Case::Array(array) = self.case(id) else { return Ok(()) };
         let is_safe = match array.repeats {
             Repeats::Allowed => true,
@@ -91,19 +91,20 @@ impl Nodes {
                 let slots =
                     array.slots.iter().take(if counted { usize::MAX } else { length as usize });
                 let cap = u64::from(length);
-                slots.flatten().all(|variant| self.count(variant.node, cap, 0) >= cap)
+                slots.flatten().all(|variant| self.count(variant.node, cap, 0, fuel) >= cap)
             }
         };
+        fuel.spend(0)?;
         let message = "cannot tell whether the items can always be completed under `uniqueItems`";
         if is_safe { Ok(()) } else { Err(CompileError::new(ErrorKind::Unsupported, message)) }
     }
 
     /// A lower bound on the number of distinct values, up to `cap`.
-    fn count(&self, node: NodeId, cap: u64, depth: u32) -> u64 {
+    fn count(&self, node: NodeId, cap: u64, depth: u32, fuel: &mut Fuel) -> u64 {
         // Cases of one type may overlap.
         let mut by_type = [0u64; 5];
         for &id in &self.node(node).cases {
-            let count = self.count_case(id, cap, depth);
+            let count = self.count_case(id, cap, depth, fuel);
             let index = match self.case(id) {
                 Case::Strings(_) | Case::Text(..) => 0,
                 Case::Literals(words) if NUMBER_STARTS.contains(words.byte(0, 0)) => 1,
@@ -121,12 +122,20 @@ impl Nodes {
         by_type.into_iter().fold(0, u64::saturating_add).min(cap)
     }
 
-    fn count_case(&self, id: CaseId, cap: u64, depth: u32) -> u64 {
-        let count = |node| self.count(node, cap, depth + 1);
+    fn count_case(&self, id: CaseId, cap: u64, depth: u32, fuel: &mut Fuel) -> u64 {
+        let work = match self.case(id) {
+            Case::Literals(words) => 8 * words.len() as usize,
+            Case::Number(_) => 20 + 4 * cap.min(50_000) as usize,
+            _ => 3,
+        };
+        if !fuel.charge(work) {
+            return cap;
+        }
+        let mut count = |node| self.count(node, cap, depth + 1, fuel);
         match self.case(id) {
             Case::Strings(words) => words.len().into(),
             Case::Literals(words) => super::unique::distinct_literals(words),
-            Case::Text(text, _) => text.dfa.count(text.dfa.start(), text.min, text.max, cap),
+            Case::Text(text, _) => text.dfa.count(text.min, text.max, cap, fuel),
             Case::Number(numbers) => numbers.count(cap),
             _ if depth >= 3 || cap <= 1 => 1,
             Case::Array(array) if array.quota.counters.is_empty() => {

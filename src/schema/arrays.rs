@@ -1,9 +1,11 @@
 //! The cases of arrays.
 
+use super::lit::Lit;
 use super::scalars::Size;
 use super::solver::Solver;
 use super::tableau::{Draft, Goal};
-use super::term::{Lit, Term, Types};
+use super::term::Term;
+use super::types::Types;
 use crate::automaton::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
 use crate::json::nodes::{ArrayCase, Case, CaseId, Repeats};
@@ -127,6 +129,9 @@ impl<'d> Draft<'d> for ArrayDraft {
             }
             Some(Demand::From(from, value)) => {
                 self.spread(from);
+                if !solver.fuel.charge(3 * (self.slots.len() - from as usize)) {
+                    return;
+                }
                 self.slots[from as usize..]
                     .iter_mut()
                     .for_each(|slot| *slot = solver.terms.and(*slot, value));
@@ -134,6 +139,7 @@ impl<'d> Draft<'d> for ArrayDraft {
             Some(Demand::Count(count)) => {
                 self.culprit = goal.lit;
                 self.spread(count.from);
+                solver.fuel.charge(self.counts.len() / 8);
                 match self
                     .counts
                     .iter_mut()
@@ -156,7 +162,7 @@ impl<'d> Draft<'d> for ArrayDraft {
     }
 
     fn size(&self) -> usize {
-        self.slots.len()
+        self.slots.len() + self.counts.len()
     }
 
     fn finish(
@@ -170,6 +176,7 @@ impl<'d> Draft<'d> for ArrayDraft {
             return Ok(());
         }
         solver.note_culprit(self.culprit);
+        solver.fuel.spend(10 * self.slots.len())?;
         for count in self.counts.iter_mut().filter(|count| count.bounds.max >= max) {
             count.bounds.max = UNBOUNDED;
         }

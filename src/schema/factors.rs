@@ -2,10 +2,12 @@
 
 use hashbrown::HashMap;
 
+use super::lit::Lit;
 use super::objects::ObjectDraft;
 use super::solver::Solver;
 use super::tableau::{Branch, Clause};
-use super::term::{Lit, Term, Types};
+use super::term::Term;
+use super::types::Types;
 use crate::automaton::text::UNBOUNDED;
 use crate::error::CompileError;
 
@@ -61,6 +63,7 @@ pub(super) fn absorb<'d>(
         };
         factor.names.sort_unstable();
         factor.names.dedup();
+        solver.fuel.spend(draft.slots.len())?;
         let clauses = group.iter().map(|&index| branch.clauses[index].clone()).collect();
         solver.split(
             Branch::new(draft.clone(), clauses),
@@ -100,13 +103,14 @@ fn open_names<'d>(
     let (mut names, mut seen) = (Vec::new(), rustc_hash::FxHashSet::default());
     while let Some(lit) = pending.pop() {
         solver.fuel.spend(10)?;
-        let is_decided = !(solver.terms.types(lit) & solver.terms.types(!lit)).meets(Types::OBJECT);
-        if is_decided || !seen.insert(lit.index() / 2) {
+        let is_decided = solver.terms.verdict(lit, Types::OBJECT).is_some();
+        if is_decided || !seen.insert(lit.term_id()) {
             continue;
         }
         let is_required = |name| draft.slot(name).is_some_and(|slot| slot.is_required);
         match solver.terms.term(lit).clone() {
             Term::Properties(properties) => {
+                solver.fuel.spend(5 * properties.len())?;
                 for property in properties.iter() {
                     let (name, value) = (property.name, property.value);
                     let is_settled = draft.rules_out(solver, name, !value)
@@ -115,6 +119,7 @@ fn open_names<'d>(
                 }
             }
             Term::Required(required) => {
+                solver.fuel.spend(5 * required.len())?;
                 names.extend(required.iter().filter(|name| !is_required(name)))
             }
             Term::Member { name, .. } => names.push(name),

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use super::lit::{Lit, Lits};
 use super::load::{Context, Loader};
 use super::resolve::Draft;
-use super::term::{Lit, Lits, Property, Rule, Term, Types};
-use super::values::Values;
+use super::term::{Property, Rule, Term};
+use super::types::Types;
 use crate::automaton::format;
 use crate::automaton::language::Language;
 use crate::automaton::text::UNBOUNDED;
@@ -23,7 +24,7 @@ pub(super) fn expected(what: &str) -> CompileError {
     CompileError::new(ErrorKind::Invalid, format!("the value must be {what}"))
 }
 
-fn number(value: Value<'_>) -> Result<Decimal, CompileError> {
+pub(super) fn number(value: Value<'_>) -> Result<Decimal, CompileError> {
     if value.as_number().is_some_and(|digits| digits.len() > MAX_NUMBER_BYTES) {
         let message = format!("a number is written with more than {MAX_NUMBER_BYTES} characters");
         return Err(CompileError::new(ErrorKind::Limit, message));
@@ -88,6 +89,7 @@ impl<'d> Loader<'_, 'd> {
     /// The keywords that hold no schema. They are kept out of the recursion's stack frames.
     #[inline(never)]
     fn assertion(&mut self, schema: Value<'d>, value: Value<'d>) -> Loaded {
+        self.fuel.spend(value.source().len() / 8)?;
         let text = || value.as_str().ok_or_else(|| expected("a string"));
         Ok(match value.key() {
             "type" => self.types(value)?,
@@ -174,59 +176,6 @@ impl<'d> Loader<'_, 'd> {
         }
         let null = self.terms.of_types(Types::NULL);
         self.terms.any(&[lit, null])
-    }
-
-    fn constants(&mut self, constants: impl Iterator<Item = Value<'d>>) -> Loaded {
-        let (mut values, mut lits) = (Values::default(), Vec::new());
-        for value in constants {
-            self.fuel.spend(10)?;
-            match value.kind() {
-                Kind::Null => values.literals = values.literals | Types::NULL,
-                Kind::True => values.literals = values.literals | Types::TRUE,
-                Kind::False => values.literals = values.literals | Types::FALSE,
-                Kind::String => values.strings.extend(value.as_str()),
-                Kind::Number => values.numbers.push((number(value)?, value.source())),
-                Kind::Array | Kind::Object => lits.push(self.container_constant(value)?),
-            }
-        }
-        lits.push(self.terms.of_values(values.sorted()));
-        Ok(self.terms.any(&lits))
-    }
-
-    fn container_constant(&mut self, constant: Value<'d>) -> Loaded {
-        let mut parts = Vec::new();
-        for (index, child) in (0..).zip(constant.children()) {
-            parts.push(Property {
-                name: child.key(),
-                value: self.constants(std::iter::once(child))?,
-                index,
-            });
-        }
-        let length = parts.len() as u32;
-        let mut lits = Vec::new();
-        if constant.is_array() {
-            lits.extend([
-                self.terms.of_types(Types::ARRAY),
-                self.terms.size(Types::ARRAY, length, length),
-            ]);
-            lits.extend(
-                parts.iter().map(|&Property { index, value, .. }| {
-                    self.terms.add(Term::Item { index, value })
-                }),
-            );
-            return Ok(self.terms.all(&lits));
-        }
-        let required = self.terms.add(Term::Required(parts.iter().map(|part| part.name).collect()));
-        let except = self.declare(parts);
-        let closed =
-            self.terms.add(Term::Each(Rule { except, keys: Lit::TRUE, value: Lit::FALSE }));
-        lits.extend([
-            self.terms.of_types(Types::OBJECT),
-            except,
-            self.terms.add(Term::Unordered(required)),
-            closed,
-        ]);
-        Ok(self.terms.all(&lits))
     }
 
     fn language(&mut self, language: &Language) -> Lit {

@@ -3,15 +3,16 @@
 use hashbrown::HashMap;
 
 use super::Settings;
+use super::lit::{Lit, Lits};
 use super::resolve::{Draft, Resolver, Resource, Target};
-use super::term::{Lit, Lits, Term, Terms};
+use super::term::{Term, Terms};
 use crate::document::{Kind, Value};
 use crate::error::{CompileError, Diagnostic, ErrorKind};
 use crate::interner::Interner;
 use crate::limits::Fuel;
 
 /// Deeper subschemas wait on a list, so that the stack stays small.
-const MAX_DEPTH: u32 = 48;
+const MAX_DEPTH: u32 = 40;
 /// Locating a fault is linear in the text.
 const MAX_FAULTS: usize = 100;
 
@@ -50,6 +51,8 @@ pub(super) struct Loader<'a, 'd> {
     deferred: Vec<(Value<'d>, Context<'d>, Lit)>,
     /// Each dynamic scope: the outermost schema for each dynamic anchor's name.
     scopes: Vec<Vec<(&'d str, Target<'d>)>>,
+    /// The scope inside a resource, by the resource's root and the scope outside it.
+    inner_scopes: HashMap<(Value<'d>, u32), u32>,
     /// Scopes cost time, so they are tracked only once a dynamic reference has been met.
     tracks_scopes: bool,
     has_dynamic_reference: bool,
@@ -64,8 +67,9 @@ impl<'a, 'd> Loader<'a, 'd> {
         interner: &'a Interner,
         fuel: &'a mut Fuel,
     ) -> Self {
+        let most_copy_work = usize::try_from(fuel.limits.compile_work / 4).unwrap_or(usize::MAX);
         Self {
-            terms: Terms::new((root.source().len() / 48).clamp(16, 4096)),
+            terms: Terms::new((root.source().len() / 48).clamp(16, 4096), most_copy_work),
             settings,
             interner,
             fuel,
@@ -80,6 +84,7 @@ impl<'a, 'd> Loader<'a, 'd> {
             targets: HashMap::new(),
             deferred: Vec::new(),
             scopes: vec![Vec::new()],
+            inner_scopes: HashMap::new(),
             tracks_scopes: false,
             has_dynamic_reference: false,
             depth: 0,
@@ -118,22 +123,23 @@ impl<'a, 'd> Loader<'a, 'd> {
     }
 
     /// The context inside `resource`, coming from the dynamic scope `scope`.
-    fn enter(&mut self, resource: Resource<'d>, mut scope: u32) -> Context<'d> {
-        if self.tracks_scopes {
-            let mut anchors = self.scopes[scope as usize].clone();
-            for &(name, target) in self.resolver.dynamic_anchors(resource) {
-                if let Err(place) = anchors.binary_search_by_key(&name, |anchor| anchor.0) {
-                    anchors.insert(place, (name, target));
-                }
-            }
-            // The caller's next use of fuel reports it if this was too much.
-            _ = self.fuel.spend(self.scopes.len() * (anchors.len() + 1));
-            scope = self.scopes.iter().position(|known| *known == anchors).unwrap_or_else(|| {
+    fn enter(&mut self, resource: Resource<'d>, outer: u32) -> Context<'d> {
+        if !self.tracks_scopes {
+            return Context { resource, scope: outer };
+        }
+        let scope = self.inner_scopes.entry((resource.root, outer)).or_insert_with(|| {
+            let mut anchors =
+                [&self.scopes[outer as usize], self.resolver.dynamic_anchors(resource)].concat();
+            self.fuel.charge((20 + self.scopes.len()) * (anchors.len() + 1));
+            // Of two with one name, the outer stays.
+            anchors.sort_by_key(|anchor| anchor.0);
+            anchors.dedup_by_key(|anchor| anchor.0);
+            self.scopes.iter().position(|known| *known == anchors).unwrap_or_else(|| {
                 self.scopes.push(anchors);
                 self.scopes.len() - 1
-            }) as u32;
-        }
-        Context { resource, scope }
+            }) as u32
+        });
+        Context { resource, scope: *scope }
     }
 
     /// The context of a subschema that stands in `outer`.
@@ -218,7 +224,10 @@ impl<'a, 'd> Loader<'a, 'd> {
         context: Context<'d>,
     ) -> Result<(Value<'d>, Context<'d>), CompileError> {
         let reference = keyword.as_str().ok_or_else(|| super::keywords::expected("a string"))?;
-        let mut target = self.resolver.resolve(context.resource, reference).ok_or_else(|| {
+        self.fuel.spend(reference.len() / 2)?;
+        let target = self.resolver.resolve(context.resource, reference);
+        self.resolver.check_uris()?;
+        let mut target = target.ok_or_else(|| {
             let error = CompileError::new(
                 ErrorKind::Reference,
                 format!("the reference {reference:?} leads nowhere"),
@@ -233,23 +242,26 @@ impl<'a, 'd> Loader<'a, 'd> {
         if keyword.key() != "$ref" {
             self.has_dynamic_reference = true;
             let name = reference.split_once('#').map_or("", |parts| parts.1);
-            let is_dynamic = self.resolver.dynamic_anchors(target.1).contains(&(name, target));
-            let outermost =
-                self.scopes[context.scope as usize].iter().find(|anchor| anchor.0 == name);
+            let (own, scope) =
+                (self.resolver.dynamic_anchors(target.1), &self.scopes[context.scope as usize]);
+            self.fuel.spend((own.len() + scope.len()) / 2)?;
+            let is_dynamic = own.contains(&(name, target));
+            let outermost = scope.iter().find(|anchor| anchor.0 == name);
             target = outermost.filter(|_| is_dynamic).map_or(target, |anchor| anchor.1);
         }
         Ok((target.0, self.enter(target.1, context.scope)))
     }
 
     fn unenforced(&mut self) -> Lit {
-        self.terms.add(Term::Relaxed(self.terms.lit_count() as u32))
+        self.terms.add(Term::Relaxed(self.terms.count() as u32))
     }
 
     /// Notes a fault, and gives a term to go on with.
     #[cold]
     pub fn fail(&mut self, place: Value<'d>, error: CompileError) -> Result<Lit, CompileError> {
-        let is_fatal = error.faults().len() >= MAX_FAULTS || self.fuel.spend(0).is_err();
+        let is_fatal = error.faults().len() >= MAX_FAULTS || !self.fuel.charge(0);
         let error = place.blame(error);
+        let locating_work = error.fault().position.map_or(0, |position| position.offset / 24);
         let can_relax = matches!(
             error.kind(),
             ErrorKind::Unsupported | ErrorKind::Limit | ErrorKind::Reference
@@ -260,12 +272,15 @@ impl<'a, 'd> Loader<'a, 'd> {
                 return Err(error);
             }
             _ if self.settings.relax && can_relax => {
+                self.fuel.charge(locating_work);
                 if self.relaxed.iter().all(|(known, _)| *known != place) {
                     self.relaxed.push((place, error.fault().clone()));
                 }
             }
             Some(first) if first.faults().len() >= MAX_FAULTS => return Err(first.clone()),
-            Some(first) if first.faults().contains(error.fault()) => {}
+            Some(first) if first.faults().contains(error.fault()) => {
+                _ = self.fuel.charge(locating_work)
+            }
             Some(first) => first.merge(error),
             None => self.error = Some(error),
         }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::lit::Lit;
 use super::objects::{ObjectDraft, Slot};
 use super::solver::Solver;
-use super::term::{Lit, Rule, Term, Types};
+use super::term::{Rule, Term};
+use super::types::Types;
 use super::values::Scalar;
 use crate::automaton::spelling::push_plain_str;
 use crate::automaton::text::UNBOUNDED;
@@ -47,22 +49,31 @@ impl<'d> ObjectDraft<'d> {
                 .rules
                 .get(index)
                 .unwrap_or_else(|| &self.obligations[index - self.rules.len()]);
-            self.mention(solver.terms.declared(rule.except).iter().map(|property| property.name));
+            let declared = solver.terms.declared(rule.except);
+            solver.fuel.spend(declared.len())?;
+            self.mention(declared.iter().map(|property| property.name));
         }
         let is_declared = self.slots.iter().any(|slot| slot.rank.is_some())
             || self.has_properties && solver.is_at_root;
         let is_closed = !solver.settings.extra_keys
             && is_declared
             && self.size.min as usize <= self.slots.len();
+        // An obligation that only an unoffered key could meet is not thereby impossible.
+        let is_narrowed = is_closed || solver.settings.writable.strings.is_some();
+        solver.narrowings += u32::from(is_narrowed && !self.obligations.is_empty());
         let mut classes = Vec::new();
         for class in
             self.classes(solver)?.into_iter().filter(|class| !(is_closed && class.is_silent))
         {
             for &key in solver.cases(class.keys, Types::STRING)?.iter() {
                 match self.listed_keys(solver, key) {
-                    Some(names) => self.mention(
-                        names.into_iter().map(|name| &*solver.settings.names.alloc_str(&name)),
-                    ),
+                    Some(names) => {
+                        let work = names.iter().map(|name| 10 + name.len() / 4).sum::<usize>();
+                        solver.fuel.spend(work + self.slots.len())?;
+                        self.mention(
+                            names.iter().map(|name| &*solver.settings.names.alloc_str(name)),
+                        );
+                    }
                     None => classes.push((key, class)),
                 }
             }
@@ -162,11 +173,11 @@ impl<'d> ObjectDraft<'d> {
 
     /// The keys of a case, where they have to be members: an obligation could starve in a class
     /// that runs out.
-    fn listed_keys(&self, solver: &Solver<'_, 'd>, key: CaseId) -> Option<Vec<String>> {
+    fn listed_keys(&self, solver: &mut Solver<'_, 'd>, key: CaseId) -> Option<Vec<String>> {
         match solver.nodes.case(key) {
             Case::Strings(words) => Some(words.decoded().collect()),
             Case::Text(text, _) if !self.obligations.is_empty() => {
-                text.dfa.words(text.min, text.max, MAX_LISTED_KEYS)
+                text.dfa.words(text.min, text.max, MAX_LISTED_KEYS, solver.fuel)
             }
             _ => None,
         }
@@ -191,6 +202,7 @@ impl<'d> ObjectDraft<'d> {
         is_closed: bool,
     ) -> Result<ObjectCase, CompileError> {
         let bytes = self.slots.iter().map(|slot| slot.name.len()).sum();
+        solver.fuel.spend(bytes / 4)?;
         let mut case = ObjectCase {
             names: Words::with_capacity(self.slots.len(), bytes),
             min: self.size.min,
@@ -206,6 +218,7 @@ impl<'d> ObjectDraft<'d> {
         let mut ruled = Vec::with_capacity(if self.factors.is_empty() { 0 } else { order.len() });
         case.members.reserve_exact(order.len());
         for slot in (0..order.len() as u32).map(slot_of) {
+            solver.fuel.spend(self.rules.len())?;
             let (mut value, is_ruled) = self.ruled_value(solver, slot.name);
             if is_closed && slot.rank.is_none() && !is_ruled {
                 value = Lit::FALSE;
@@ -272,13 +285,15 @@ impl<'d> ObjectDraft<'d> {
     }
 
     /// How many keys of a class are not declared, counted up to `cap`.
-    fn free_keys(&self, solver: &Solver<'_, 'd>, key: CaseId, cap: u32) -> u32 {
+    fn free_keys(&self, solver: &mut Solver<'_, 'd>, key: CaseId, cap: u32) -> u32 {
         let Case::Text(text, _) = solver.nodes.case(key) else { return 0 };
         if text.max == UNBOUNDED && text.dfa.longest(text.dfa.start()) == UNBOUNDED {
             return UNBOUNDED;
         }
-        let declared = self.slots.iter().filter(|slot| text.matches(slot.name)).count() as u64;
-        (text.dfa.count(text.dfa.start(), text.min, text.max, u64::from(cap) + declared) - declared)
+        let is_declared =
+            |slot: &&Slot| solver.fuel.charge(2 + slot.name.len() / 4) && text.matches(slot.name);
+        let declared = self.slots.iter().filter(is_declared).count() as u64;
+        (text.dfa.count(text.min, text.max, u64::from(cap) + declared, solver.fuel) - declared)
             as u32
     }
 }

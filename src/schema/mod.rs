@@ -5,16 +5,21 @@
 
 mod arrays;
 pub(crate) mod catalog;
+mod check;
+mod constants;
 mod factors;
 mod keywords;
+mod lit;
 mod load;
 mod members;
 mod objects;
+mod options;
 mod resolve;
 mod scalars;
 mod solver;
 mod tableau;
 mod term;
+mod types;
 mod unevaluated;
 mod values;
 
@@ -22,10 +27,12 @@ use std::sync::Arc;
 
 use typed_arena::Arena;
 
+use self::lit::Lit;
 use self::load::Loader;
 pub(crate) use self::resolve::Resolver;
 use self::solver::Solver;
-use self::term::{Lit, Rule, Term, Types};
+use self::term::{Rule, Term};
+use self::types::Types;
 use crate::automaton::dfa::Dfa;
 use crate::document::Value;
 use crate::error::{CompileError, Diagnostic, ErrorKind};
@@ -70,7 +77,6 @@ pub(crate) struct Schema {
     pub relaxed: Vec<Diagnostic>,
 }
 
-/// With `relax`, each attempt gets the fuel that the first one had.
 pub(crate) fn compile<'d>(
     schema: Value<'d>,
     settings: &Settings<'d>,
@@ -78,8 +84,8 @@ pub(crate) fn compile<'d>(
     fuel: &mut Fuel,
 ) -> Result<Schema, CompileError> {
     let (mut skipped, mut relaxed) = (Vec::new(), Vec::new());
-    let full = fuel.clone();
     loop {
+        let start = fuel.spent();
         let (place, error) = match attempt(schema, settings, &skipped, interner, fuel) {
             Ok(mut compiled) => {
                 compiled.relaxed.append(&mut relaxed);
@@ -96,7 +102,7 @@ pub(crate) fn compile<'d>(
             _ => return Err(error),
         }
         relaxed.push(error.fault().clone());
-        *fuel = full.clone();
+        fuel.refund_attempt(start);
     }
 }
 
@@ -124,7 +130,10 @@ fn attempt<'d>(
         root = terms.all(&[root, keys, strings]);
     }
     let mut solver = Solver::new(terms, root, settings, interner, fuel);
-    let root = solver.solve().map_err(|error| (solver.culprit, error))?;
+    let root = solver.solve();
+    solver.fuel.charge(solver.terms.copy_work());
+    let root = root.map_err(|error| (solver.culprit, error))?;
+    solver.fuel.spend(0).map_err(|error| (None, error))?;
     let mut nodes = solver.nodes;
     nodes.automaton_bytes += automaton_bytes;
     Ok(Schema { nodes, root, relaxed: relaxed.into_iter().map(|entry| entry.1).collect() })

@@ -1,17 +1,22 @@
 //! Gathers the constraints of an object's case, and finds conflicts among them early.
 
+use super::check::Check;
 use super::factors::DraftFactor;
+use super::lit::{Lit, Lits};
 use super::scalars::Size;
 use super::solver::Solver;
 use super::tableau::{Branch, Draft, Goal};
-use super::term::{Lit, Property, Rule, Term, Types};
-use super::values::{Check, Scalar};
+use super::term::{Property, Rule, Term};
+use super::types::Types;
+use super::values::Scalar;
 use crate::automaton::text::UNBOUNDED;
 use crate::error::CompileError;
 use crate::json::nodes::CaseId;
 
 /// Names that only `required` lists come after all that `properties` declares.
 const UNDECLARED_RANK: u64 = u64::MAX / 2;
+/// Up to this many names are put in their places one by one.
+const FEW_NAMES: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) struct Slot<'d> {
@@ -60,9 +65,9 @@ impl<'d> Solver<'_, 'd> {
         find(self.terms.declared(rule.except), name).is_some()
     }
 
-    fn certainly_covers(&self, rule: &Rule, name: &str) -> bool {
+    fn certainly_covers(&mut self, rule: &Rule, name: &str) -> bool {
         !self.is_excepted(rule, name)
-            && Check::new(&self.terms, Scalar::String(name), false).holds(rule.keys)
+            && Check::new(&self.terms, self.fuel, Scalar::String(name), false).holds(rule.keys)
     }
 }
 
@@ -98,12 +103,33 @@ impl<'d> ObjectDraft<'d> {
         self.slots.iter().filter(|slot| slot.is_required)
     }
 
+    /// Whether the required members and `more` are too many for `size`.
+    fn is_over(&self, solver: &mut Solver<'_, 'd>, size: Size, more: usize) -> bool {
+        size.max != UNBOUNDED
+            && solver.fuel.charge(self.slots.len() / 4)
+            && self.required().count() + more > size.max as usize
+    }
+
+    /// Readies the slots for `names`, each of which [`slot_mut`](Self::slot_mut) is asked for next.
+    fn expect(
+        &mut self,
+        solver: &mut Solver<'_, 'd>,
+        names: impl ExactSizeIterator<Item = &'d str>,
+    ) {
+        solver.fuel.charge(5 * names.len() + names.len().min(FEW_NAMES) * self.slots.len() / 8);
+        if names.len() > FEW_NAMES {
+            self.mention(names);
+        }
+    }
+
     /// Whether the member `name` cannot be there with a value that satisfies `value`.
     pub fn rules_out(&self, solver: &mut Solver<'_, 'd>, name: &str, value: Lit) -> bool {
+        if !solver.fuel.charge(self.rules.len()) {
+            return false;
+        }
         let by_name = self.slot(name).map(|slot| slot.value);
         let by_rule = self.rules.iter().filter(|rule| solver.certainly_covers(rule, name));
-        let all: super::term::Lits =
-            by_name.into_iter().chain(by_rule.map(|rule| rule.value)).collect();
+        let all: Lits = by_name.into_iter().chain(by_rule.map(|rule| rule.value)).collect();
         // With nothing known of the name, even `false` is no conflict: whoever asks whether the
         // opposite is implied would then drop the name's declaration.
         all.into_iter().any(|known| solver.are_disjoint(known, value))
@@ -112,11 +138,14 @@ impl<'d> ObjectDraft<'d> {
     /// Whether every member that the negation of `rule` could be met by is ruled out.
     fn implies_rule(&self, solver: &mut Solver<'_, 'd>, rule: &Rule) -> bool {
         self.rules.iter().any(|own| {
-            let names = solver.terms.declared(own.except).iter().map(|property| property.name);
-            let names: Vec<_> = names.filter(|name| !solver.is_excepted(rule, name)).collect();
-            (own.keys == Lit::TRUE || own.keys == rule.keys)
+            let excepted = solver.terms.declared(own.except).len();
+            solver.fuel.charge(1 + excepted)
+                && (own.keys == Lit::TRUE || own.keys == rule.keys)
                 && solver.are_disjoint(own.value, !rule.value)
-                && names.into_iter().all(|name| self.rules_out(solver, name, !rule.value))
+                && (0..excepted).all(|index| {
+                    let name = solver.terms.declared(own.except)[index].name;
+                    solver.is_excepted(rule, name) || self.rules_out(solver, name, !rule.value)
+                })
         })
     }
 }
@@ -125,7 +154,7 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
     fn conflicts(&self, solver: &mut Solver<'_, 'd>, _: Types, atom: Lit) -> bool {
         match solver.terms.term(atom).clone() {
             Term::Properties(properties) => {
-                _ = solver.fuel.spend(self.slots.len().min(properties.len()));
+                solver.fuel.charge(self.slots.len().min(properties.len()));
                 let is_required = |name| self.slot(name).is_some_and(|slot| slot.is_required);
                 if properties.len() < self.slots.len() {
                     return properties.iter().any(|asked| {
@@ -138,20 +167,17 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
                 })
             }
             Term::Required(names) => {
-                _ = solver.fuel.spend(2 * names.len());
+                solver.fuel.charge(2 * names.len());
                 names.iter().any(|name| self.rules_out(solver, name, Lit::TRUE))
             }
             Term::Member { name, value, is_required } => {
                 let was_required = self.slot(name).is_some_and(|slot| slot.is_required);
-                let is_full = || {
-                    self.size.max != UNBOUNDED && self.required().count() >= self.size.max as usize
-                };
-                is_required && !was_required && is_full()
+                is_required && !was_required && self.is_over(solver, self.size, 1)
                     || (is_required || was_required) && self.rules_out(solver, name, value)
             }
             Term::Each(rule) if atom.is_negated() => self.implies_rule(solver, &rule),
             Term::Each(rule) => {
-                _ = solver.fuel.spend(self.slots.len());
+                solver.fuel.charge(self.slots.len() + self.obligations.len() / 4);
                 self.obligations.contains(&Rule { value: !rule.value, ..rule })
                     || self.required().any(|slot| {
                         solver.certainly_covers(&rule, slot.name)
@@ -161,16 +187,16 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
             _ => self
                 .size
                 .with(&solver.terms, atom)
-                .is_some_and(|size| size.is_empty() || self.required().count() > size.max as usize),
+                .is_some_and(|size| size.is_empty() || self.is_over(solver, size, 0)),
         }
     }
 
     fn add(&mut self, solver: &mut Solver<'_, 'd>, goal: Goal) {
         match solver.terms.term(goal.lit).clone() {
             Term::Properties(properties) => {
-                _ = solver.fuel.spend(self.slots.len() + 5 * properties.len());
                 self.has_properties = true;
                 if self.slots.is_empty() {
+                    solver.fuel.charge(5 * properties.len());
                     let slot = |property: &Property<'d>| Slot {
                         value: property.value,
                         rank: Some((goal.rank, property.index)),
@@ -178,7 +204,7 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
                     };
                     return self.slots.extend(properties.iter().map(slot));
                 }
-                self.mention(properties.iter().map(|property| property.name));
+                self.expect(solver, properties.iter().map(|property| property.name));
                 for property in properties.iter() {
                     let slot = self.slot_mut(property.name);
                     slot.value = solver.terms.and(slot.value, property.value);
@@ -186,10 +212,7 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
                 }
             }
             Term::Required(names) => {
-                _ = solver.fuel.spend(self.slots.len() + 5 * names.len());
-                if names.len() > 16 {
-                    self.mention(names.iter().copied());
-                }
+                self.expect(solver, names.iter().copied());
                 for (index, name) in (0..).zip(names.iter()) {
                     let slot = self.slot_mut(name);
                     slot.is_required = true;
@@ -198,6 +221,7 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
                 }
             }
             Term::Member { name, value, is_required } => {
+                solver.fuel.charge(self.slots.len() / 8);
                 let slot = self.slot_mut(name);
                 slot.value = solver.terms.and(slot.value, value);
                 slot.is_required |= is_required;
@@ -206,6 +230,7 @@ impl<'d> Draft<'d> for ObjectDraft<'d> {
                 let list =
                     if goal.lit.is_negated() { &mut self.obligations } else { &mut self.rules };
                 let rule = Rule { value: rule.value.negated_if(goal.lit.is_negated()), ..rule };
+                solver.fuel.charge(list.len() / 8);
                 if !list.contains(&rule) {
                     list.push(rule);
                 }

@@ -7,6 +7,13 @@ use percent_encoding::percent_decode_str;
 
 use super::catalog::lists_schemas;
 use crate::document::Value;
+use crate::error::{CompileError, ErrorKind};
+
+/// An array or an object up to this long is searched from end to end.
+const SHORT: usize = 24;
+/// The most bytes of all URIs that are joined from a base and a reference, each of which repeats
+/// its base.
+const MAX_URI_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Draft {
@@ -21,7 +28,8 @@ pub(super) enum Draft {
 
 impl Draft {
     fn declared(uri: &str) -> Option<Self> {
-        let path = uri.split_once("json-schema.org/")?.1;
+        // A schema is asked for its dialect at every reference into it.
+        let path = uri.get(..128).unwrap_or(uri).split_once("json-schema.org/")?.1;
         let names = [
             ("draft-04", Self::Four),
             ("draft-05", Self::Four),
@@ -46,8 +54,12 @@ pub(super) struct Resource<'d> {
 }
 
 impl<'d> Resource<'d> {
-    pub fn of_document(root: Value<'d>, default: Draft) -> Self {
-        let declared = root.get("$schema").and_then(Value::as_str).and_then(Draft::declared);
+    fn of_document(root: Value<'d>, default: Draft) -> Self {
+        Self::new(root, root.get("$schema"), default)
+    }
+
+    fn new(root: Value<'d>, dialect: Option<Value<'d>>, default: Draft) -> Self {
+        let declared = dialect.and_then(Value::as_str).and_then(Draft::declared);
         Self { root, draft: declared.unwrap_or(default) }
     }
 
@@ -58,10 +70,10 @@ impl<'d> Resource<'d> {
     }
 
     /// The resource of a schema that stands inside this one.
-    pub fn enter(self, schema: Value<'d>, get: impl FnMut(&str) -> Option<Value<'d>>) -> Self {
-        match self.id(get) {
+    pub fn enter(self, schema: Value<'d>, mut get: impl FnMut(&str) -> Option<Value<'d>>) -> Self {
+        match self.id(&mut get) {
             Some(id) if !id.is_empty() && !id.starts_with('#') => {
-                Self::of_document(schema, self.draft)
+                Self::new(schema, get("$schema"), self.draft)
             }
             _ => self,
         }
@@ -78,6 +90,7 @@ struct Index<'d> {
     anchors: HashMap<Value<'d>, HashMap<&'d str, Target<'d>>>,
     /// By resource. `$recursiveAnchor` has the empty name.
     dynamic: HashMap<Value<'d>, Vec<(&'d str, Target<'d>)>>,
+    uri_bytes: usize,
 }
 
 pub(crate) struct Resolver<'d> {
@@ -86,12 +99,19 @@ pub(crate) struct Resolver<'d> {
     /// Built on first use: most references are plain pointers.
     index: Option<Index<'d>>,
     large_objects: HashMap<Value<'d>, HashMap<&'d str, Value<'d>>>,
+    large_arrays: HashMap<Value<'d>, Vec<Value<'d>>>,
 }
 
 impl<'d> Resolver<'d> {
     pub fn new(root: Value<'d>, documents: &'d [(&'d str, Value<'d>)]) -> Self {
         let main = Resource::of_document(root, Draft::Mixed);
-        Self { main, documents, index: None, large_objects: HashMap::new() }
+        Self {
+            main,
+            documents,
+            index: None,
+            large_objects: HashMap::new(),
+            large_arrays: HashMap::new(),
+        }
     }
 
     /// Where a reference leads if it stands in the main document's own resource.
@@ -106,7 +126,7 @@ impl<'d> Resolver<'d> {
             return self.find(from, fragment).or_else(|| self.find(self.main, fragment));
         }
         let index = self.index();
-        let uri = join(index.uris.get(&from.root).map_or("", String::as_str), path);
+        let uri = index.uri(from, path)?;
         let (root, resource) = *index.by_uri.get(&uri)?;
         if fragment.is_empty() {
             Some((root, resource))
@@ -123,7 +143,7 @@ impl<'d> Resolver<'d> {
         let mut value = resource.root;
         for step in fragment.split('/').skip(1) {
             value = match step.contains('~') {
-                _ if value.is_array() => value.children().nth(step.parse().ok()?)?,
+                _ if value.is_array() => self.item(value, step.parse().ok()?)?,
                 true => self.member(value, &step.replace("~1", "/").replace("~0", "~"))?,
                 false => self.member(value, step)?,
             };
@@ -132,8 +152,30 @@ impl<'d> Resolver<'d> {
         Some((value, resource))
     }
 
+    /// Fails if a reference may have been left unresolved for the size of the URIs.
+    pub(super) fn check_uris(&self) -> Result<(), CompileError> {
+        if self.index.as_ref().is_some_and(|index| index.uri_bytes > MAX_URI_BYTES) {
+            let message = format!(
+                "the identifiers and references make URIs of more than {MAX_URI_BYTES} bytes in all"
+            );
+            return Err(CompileError::new(ErrorKind::Limit, message));
+        }
+        Ok(())
+    }
+
+    fn item(&mut self, array: Value<'d>, index: usize) -> Option<Value<'d>> {
+        if index <= SHORT {
+            return array.children().nth(index);
+        }
+        self.large_arrays
+            .entry(array)
+            .or_insert_with(|| array.children().collect())
+            .get(index)
+            .copied()
+    }
+
     fn member(&mut self, object: Value<'d>, key: &str) -> Option<Value<'d>> {
-        if object.len() <= 24 || !object.is_object() {
+        if object.len() <= SHORT || !object.is_object() {
             return object.get(key);
         }
         let members = || object.children().map(|member| (member.key(), member)).collect();
@@ -145,7 +187,7 @@ impl<'d> Resolver<'d> {
         self.index().dynamic.get(&resource.root).map_or(&[], Vec::as_slice)
     }
 
-    fn index(&mut self) -> &Index<'d> {
+    fn index(&mut self) -> &mut Index<'d> {
         self.index.get_or_insert_with(|| {
             let mut index = Index::default();
             index.add_document("", self.main);
@@ -161,6 +203,13 @@ impl<'d> Resolver<'d> {
 }
 
 impl<'d> Index<'d> {
+    /// What `reference` means inside `resource`. `None` past [`MAX_URI_BYTES`].
+    fn uri(&mut self, resource: Resource<'d>, reference: &str) -> Option<String> {
+        let base = self.uris.get(&resource.root).map_or("", String::as_str);
+        self.uri_bytes = self.uri_bytes.saturating_add(base.len() + reference.len());
+        (self.uri_bytes <= MAX_URI_BYTES).then(|| join(base, reference))
+    }
+
     fn add_document(&mut self, uri: &str, document: Resource<'d>) {
         self.by_uri.entry(uri.to_owned()).or_insert((document.root, document));
         self.uris.insert(document.root, uri.to_owned());
@@ -190,8 +239,9 @@ impl<'d> Index<'d> {
         let loose_id = || text("id").filter(|_| outer.draft == Draft::Mixed);
         if let Some(id) = outer.id(|key| schema.get(key)).or_else(loose_id) {
             let (path, anchor) = id.split_once('#').unwrap_or((id, ""));
-            if !path.is_empty() {
-                let uri = join(self.uris.get(&outer.root).map_or("", String::as_str), path);
+            if !path.is_empty()
+                && let Some(uri) = self.uri(outer, path)
+            {
                 self.by_uri.entry(uri.clone()).or_insert(target);
                 self.uris.insert(schema, uri);
             }

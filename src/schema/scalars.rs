@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::check::add_rule;
+use super::lit::{Lit, LitSet, Lits};
 use super::solver::Solver;
 use super::tableau::{Draft, Goal};
-use super::term::{Lit, Lits, Term, Terms, Types};
-use super::values::{Check, Scalar, Values};
+use super::term::{Term, Terms};
+use super::types::Types;
+use super::values::{Scalar, Values};
 use crate::automaton::dfa::Dfa;
 use crate::automaton::language::Language;
 use crate::automaton::spelling::{Spelling, push_plain_str};
@@ -16,7 +19,7 @@ use crate::automaton::text::UNBOUNDED;
 use crate::error::CompileError;
 use crate::json::nodes::{Case, CaseId};
 use crate::mask::words::{BARE_END, Words};
-use crate::number::{Decimal, NumberRules};
+use crate::number::NumberRules;
 
 /// A union has at most the product of its operands' states.
 const MAX_UNION_STATES: usize = 50_000;
@@ -56,39 +59,38 @@ impl Size {
 pub(super) struct ScalarDraft<'d> {
     /// The first `enum`, if there is one. The case is then the part of it that passes `atoms`.
     list: Option<Rc<Values<'d>>>,
-    atoms: Lits,
+    atoms: LitSet,
     size: Size,
 }
 
 fn passes(solver: &mut Solver<'_, '_>, scalar: Scalar<'_>, atoms: &[Lit]) -> bool {
-    _ = solver.fuel.spend(3 * atoms.len());
-    atoms.iter().all(|&atom| Check::new(&solver.terms, scalar, true).holds(atom))
+    atoms.iter().all(|&atom| solver.holds(atom, scalar))
 }
 
 impl<'d> Draft<'d> for ScalarDraft<'d> {
     fn conflicts(&self, solver: &mut Solver<'_, 'd>, kind: Types, atom: Lit) -> bool {
         match self.list.clone().or_else(|| solver.terms.values(atom).cloned()) {
             Some(list) => !list.scalars(kind).any(|scalar| {
-                passes(solver, scalar, &[atom]) && passes(solver, scalar, &self.atoms)
+                solver.holds(atom, scalar) && passes(solver, scalar, self.atoms.as_slice())
             }),
             None => {
-                self.atoms.contains(&!atom)
+                self.atoms.contains(!atom)
                     || self.size.with(&solver.terms, atom).is_some_and(Size::is_empty)
             }
         }
     }
 
     fn add(&mut self, solver: &mut Solver<'_, 'd>, goal: Goal) {
+        solver.fuel.charge(3);
         self.size = self.size.with(&solver.terms, goal.lit).unwrap_or(self.size);
         match solver.terms.values(goal.lit) {
             Some(list) if self.list.is_none() => self.list = Some(list.clone()),
-            _ if self.atoms.contains(&goal.lit) => {}
-            _ => self.atoms.push(goal.lit),
+            _ => _ = self.atoms.insert(goal.lit),
         }
     }
 
     fn size(&self) -> usize {
-        self.atoms.len()
+        self.atoms.as_slice().len()
     }
 
     fn finish(
@@ -124,12 +126,14 @@ impl<'d> ScalarDraft<'d> {
         list: &Values<'d>,
     ) -> Result<Option<Case>, CompileError> {
         let bytes = list.strings.iter().map(|text| text.len()).sum();
-        solver.fuel.spend(list.strings.len() * 3 + bytes / 8 * (1 + self.atoms.len()))?;
+        solver.fuel.spend(list.strings.len() * 3 + bytes / 4)?;
         let mut words = Words::with_capacity(list.strings.len(), bytes);
         let writable = solver.settings.writable.strings.as_ref();
         let strings =
             list.strings.iter().filter(|text| writable.is_none_or(|dfa| dfa.matches(text)));
-        for text in strings.filter(|text| passes(solver, Scalar::String(text), &self.atoms)) {
+        for text in
+            strings.filter(|text| passes(solver, Scalar::String(text), self.atoms.as_slice()))
+        {
             words.push(b'"', |out| push_plain_str(out, text));
         }
         Ok(sorted(words).map(Case::Strings))
@@ -143,11 +147,12 @@ impl<'d> ScalarDraft<'d> {
         solver.fuel.spend(20 * list.numbers.len())?;
         let is_integer = self
             .atoms
+            .as_slice()
             .iter()
             .any(|&atom| !atom.is_negated() && *solver.terms.term(atom) == Term::Integer);
         let mut words = Words::default();
         for (value, digits) in &list.numbers {
-            if !passes(solver, Scalar::Number(value), &self.atoms) {
+            if !passes(solver, Scalar::Number(value), self.atoms.as_slice()) {
                 continue;
             }
             let spellings = value.spellings();
@@ -166,10 +171,13 @@ impl<'d> ScalarDraft<'d> {
         let (mut dfa, mut excluded, mut operands) = (writable.clone(), Vec::new(), 0);
         // What must match comes first: it is mostly the smaller language.
         let (negated, plain): (Lits, Lits) =
-            self.atoms.iter().copied().partition(|atom| atom.is_negated());
+            self.atoms.as_slice().iter().copied().partition(|atom| atom.is_negated());
         for atom in plain.into_iter().chain(negated) {
             match solver.terms.term(atom).clone() {
-                Term::Values(list) => excluded.extend(&list.strings),
+                Term::Values(list) => {
+                    solver.fuel.spend(list.strings.len())?;
+                    excluded.extend(&list.strings);
+                }
                 Term::Matches(other) => {
                     solver.note_culprit(atom);
                     let other = if atom.is_negated() {
@@ -188,21 +196,25 @@ impl<'d> ScalarDraft<'d> {
             dfa = interner.intersect(&dfa, &interner.intern(Arc::new(others)), solver.fuel)?;
             operands += 2;
         }
-        if operands > 1 {
-            solver.nodes.automaton_bytes += dfa.memory_bytes();
+        let (Size { min, max }, shared) = (self.size, Arc::as_ptr(&dfa));
+        let text = Language { dfa, min, max }.prepared(solver.fuel)?;
+        if operands > 1 || Arc::as_ptr(&text.dfa) != shared {
+            solver.nodes.automaton_bytes += text.dfa.memory_bytes();
         }
-        let Size { min, max } = self.size;
-        dfa.prepare_lengths(min, max, solver.fuel)?;
-        let spelling = if dfa.is_any() { Spelling::FreeJson } else { Spelling::Json };
-        Ok(dfa
-            .can_finish(dfa.start(), min, max)
-            .then(|| Case::Text(Language { dfa, min, max }, spelling)))
+        let spelling = if text.dfa.is_any() { Spelling::FreeJson } else { Spelling::Json };
+        Ok(text.dfa.can_finish(text.dfa.start(), min, max).then_some(Case::Text(text, spelling)))
     }
 
     fn number(&self, solver: &mut Solver<'_, 'd>) -> Result<Option<Case>, CompileError> {
         let mut rules = NumberRules::default();
-        for &atom in &self.atoms {
-            add_rule(&mut rules, solver.terms.term(atom), atom.is_negated());
+        for &atom in self.atoms.as_slice() {
+            let term = solver.terms.term(atom);
+            solver.fuel.spend(if let Term::Values(list) = term {
+                10 * list.numbers.len()
+            } else {
+                0
+            })?;
+            add_rule(&mut rules, term, atom.is_negated());
             solver.note_culprit(atom);
         }
         Ok(solver.interner.numbers(rules, solver.fuel)?.map(Case::Number))
@@ -247,26 +259,9 @@ impl Solver<'_, '_> {
         if let Some(unchanged) = source {
             return Ok(unchanged);
         }
-        text.dfa.prepare_lengths(text.min, text.max, self.fuel)?;
+        let text = text.prepared(self.fuel)?;
         self.nodes.automaton_bytes += text.dfa.memory_bytes();
         Ok(self.add_case(Case::Text(text, Spelling::Json)))
-    }
-}
-
-pub(super) fn add_rule(rules: &mut NumberRules, atom: &Term<'_>, is_negated: bool) {
-    match (atom, is_negated) {
-        (Term::Integer, false) => rules.integer(),
-        (Term::Integer, true) => rules.not_multiple_of(&Decimal::one()),
-        (Term::MultipleOf(divisor), false) => rules.multiple_of(divisor),
-        (Term::MultipleOf(divisor), true) => rules.not_multiple_of(divisor),
-        (Term::Values(list), true) => {
-            list.numbers.iter().for_each(|number| rules.except(&number.0))
-        }
-        (Term::Bound { value, is_lower, is_exclusive }, _) => match *is_lower != is_negated {
-            true => rules.at_least(value, *is_exclusive != is_negated),
-            false => rules.at_most(value, *is_exclusive != is_negated),
-        },
-        _ => {}
     }
 }
 

@@ -6,10 +6,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Settings;
 use super::arrays::ArrayDraft;
+use super::check::Check;
+use super::lit::Lit;
 use super::objects::ObjectDraft;
 use super::scalars::{self, ScalarDraft};
-use super::term::{Lit, Term, Terms, Types};
-use super::values::{Check, Scalar};
+use super::term::{Term, Terms};
+use super::types::Types;
+use super::values::Scalar;
 use crate::document::Value;
 use crate::error::{CompileError, ErrorKind};
 use crate::interner::Interner;
@@ -37,6 +40,8 @@ pub(super) struct Solver<'a, 'd> {
     pub nodes: Nodes,
     pub options: FxHashMap<Lit, Rc<[Lit]>>,
     pub widest_choice: usize,
+    /// The fuel of one look at a term. Long keys make that dearer.
+    pub visit_work: usize,
     /// Counts the times that a set was replaced by a subset of it.
     pub narrowings: u32,
     /// Set while questions are answered without solving anything, which `skipped_probes` counts.
@@ -63,12 +68,13 @@ impl<'a, 'd> Solver<'a, 'd> {
         interner: &'a Interner,
         fuel: &'a mut Fuel,
     ) -> Self {
-        let expected = terms.lit_count() / 3;
+        let expected = 2 * terms.count() / 3;
         let mut nodes = Nodes::default();
         nodes.nodes.reserve(expected);
         nodes.cases.reserve(expected);
         Self {
             root: terms.resolve(root),
+            visit_work: 3 + terms.longest_name / 128,
             terms,
             settings,
             interner,
@@ -101,10 +107,11 @@ impl<'a, 'd> Solver<'a, 'd> {
             } else if !std::mem::replace(&mut is_seen[id as usize], true) {
                 self.fill(id)?;
                 pending.push((id, false));
+                let waiting = pending.len();
                 for &case in &self.nodes.node(id).cases {
                     self.nodes.case(case).for_each_child(|child| pending.push((child, true)));
                 }
-                self.fuel.spend(10 + self.nodes.node(id).cases.len())?;
+                self.fuel.spend(10 + self.nodes.node(id).cases.len() + pending.len() - waiting)?;
             }
         }
         self.nodes.prune(&order, self.fuel).map_err(|(case, error)| {
@@ -165,7 +172,9 @@ impl<'a, 'd> Solver<'a, 'd> {
                 node.cases.extend(self.merge_texts(&cases)?);
             } else if !kind.meets(Types::LITERALS) {
                 node.cases.extend_from_slice(&self.cases(lit, kind)?);
-            } else if !self.terms.types(!lit).meets(kind) || !self.cases(lit, kind)?.is_empty() {
+            } else if self.terms.verdict(lit, kind) == Some(true)
+                || !self.cases(lit, kind)?.is_empty()
+            {
                 literals = literals | kind;
             }
         }
@@ -236,10 +245,9 @@ impl<'a, 'd> Solver<'a, 'd> {
 
     /// Whether `scalar` certainly satisfies `lit`, as far as `lit` is enforced.
     pub fn holds(&mut self, lit: Lit, scalar: Scalar<'_>) -> bool {
-        let mut check = Check::new(&self.terms, scalar, true);
+        let mut check = Check::new(&self.terms, self.fuel, scalar, true);
         let holds = check.holds(lit);
         self.narrowings += u32::from(check.is_unsure);
-        _ = self.fuel.spend(3 * check.visits as usize);
         holds
     }
 
@@ -247,6 +255,9 @@ impl<'a, 'd> Solver<'a, 'd> {
     pub fn are_disjoint(&mut self, a: Lit, b: Lit) -> bool {
         let (a, b) = (self.terms.resolve(a), self.terms.resolve(b));
         let types = self.terms.types(a) & self.terms.types(b);
+        if !self.fuel.charge(1) {
+            return false;
+        }
         if types == Types::NONE || a == !b {
             return true;
         }
@@ -261,10 +272,9 @@ impl<'a, 'd> Solver<'a, 'd> {
                     .values(other)
                     .is_none_or(|other| values.strings.len() <= other.strings.len())
             {
-                return values.scalars(types).all(|scalar| {
-                    let mut check = Check::new(&self.terms, scalar, false);
-                    check.holds(!other) && self.fuel.spend(3 * check.visits as usize).is_ok()
-                });
+                let mut scalars = values.scalars(types);
+                return scalars
+                    .all(|scalar| Check::new(&self.terms, self.fuel, scalar, false).holds(!other));
             }
         }
         if self.is_shallow || !self.can_descend() {
@@ -284,7 +294,7 @@ impl<'a, 'd> Solver<'a, 'd> {
         let is_empty = self.cases(lit, kind).is_ok_and(|cases| cases.is_empty())
             && self.narrowings == narrowings;
         self.narrowings = narrowings;
-        if self.fuel.spend(0).is_ok() {
+        if self.fuel.charge(0) {
             self.culprit = culprit;
         }
         is_empty

@@ -5,16 +5,16 @@
 
 use std::rc::Rc;
 
+use super::lit::{Lit, LitSet, Lits};
 use super::solver::Solver;
-use super::term::{Lit, Lits, Term, Types};
+use super::term::Term;
+use super::types::Types;
 use crate::error::CompileError;
 use crate::json::nodes::CaseId;
 
 /// The most terms that one refutation visits before it gives up.
 const MAX_VISITS: u32 = 4096;
 const MAX_DEPTH: u32 = 12;
-/// The most keys that the option "this key is missing" says are there.
-const MAX_PRESENT_KEYS: usize = 8;
 
 /// A term that must hold, and its place in a reading of the schema from the top.
 #[derive(Clone, Copy)]
@@ -69,7 +69,7 @@ pub(super) struct Branch<D> {
     pub clauses: Vec<Clause>,
     goals: Vec<Goal>,
     /// The references that were followed.
-    seen: Vec<Lit>,
+    seen: LitSet,
     is_constrained: bool,
 }
 
@@ -108,7 +108,9 @@ impl<'d> Solver<'_, 'd> {
             && self.can_descend()
         {
             for &option in options.iter() {
-                cases.extend_from_slice(&self.cases(option, kind)?);
+                let more = self.cases(option, kind)?;
+                self.fuel.spend(2 * more.len())?;
+                cases.extend_from_slice(&more);
             }
             cases.sort_unstable();
             cases.dedup();
@@ -154,7 +156,8 @@ impl<'d> Solver<'_, 'd> {
                 continue;
             };
             *tried += 1;
-            self.fuel.spend(30 + parent.draft.size() + parent.clauses.len())?;
+            let size = parent.draft.size() + parent.clauses.len() + parent.seen.as_slice().len();
+            self.fuel.spend(30 + size)?;
             let mut branch = parent.clone();
             branch.goals.push(goal.with(option));
             next = self.settle(&mut branch, kind)?.then_some(branch);
@@ -169,7 +172,7 @@ impl<'d> Solver<'_, 'd> {
     ) -> Result<bool, CompileError> {
         while !branch.goals.is_empty() {
             while let Some(goal) = branch.goals.pop() {
-                self.fuel.spend(3)?;
+                self.fuel.spend(self.visit_work)?;
                 if !self.take_goal(branch, kind, goal) {
                     return Ok(false);
                 }
@@ -202,13 +205,12 @@ impl<'d> Solver<'_, 'd> {
 
     fn take_goal<D: Draft<'d>>(&mut self, branch: &mut Branch<D>, kind: Types, goal: Goal) -> bool {
         let lit = goal.lit;
-        if !self.terms.types(lit).meets(kind) || !self.terms.types(!lit).meets(kind) {
-            return self.terms.types(lit).meets(kind);
+        if let Some(verdict) = self.terms.verdict(lit, kind) {
+            return verdict;
         }
         match *self.terms.term(lit) {
             Term::Relaxed(_) => return true,
-            Term::Ref(_) if branch.seen.contains(&lit) => return true,
-            Term::Ref(_) => branch.seen.push(lit),
+            Term::Ref(_) if !branch.seen.insert(lit) => return true,
             Term::Between { narrow, wide } => {
                 self.narrowings += 1;
                 branch.goals.push(goal.with(if lit.is_negated() { !wide } else { narrow }));
@@ -223,6 +225,8 @@ impl<'d> Solver<'_, 'd> {
                 branch.goals.push(Goal { is_unordered, ..goal }.with(inner));
             }
             Shape::All(operands) => {
+                // A branch that dies early never takes the rest of them.
+                self.fuel.charge(operands.len() / 2);
                 let width = goal.width / operands.len() as u64;
                 for (index, &operand) in operands.iter().enumerate().rev() {
                     let goal = goal.with(operand.negated_if(lit.is_negated()));
@@ -264,90 +268,6 @@ impl<'d> Solver<'_, 'd> {
         }
     }
 
-    /// The options of a choice. One of them holds exactly when it does.
-    pub fn options(&mut self, lit: Lit) -> Rc<[Lit]> {
-        if let Some(options) = self.options.get(&lit) {
-            return options.clone();
-        }
-        let (terms, negate) = (&mut self.terms, lit.is_negated());
-        terms.origin = terms.origin_of(lit);
-        let options: Rc<[Lit]> = match terms.term(lit).clone() {
-            Term::Any(lits) => lits,
-            Term::All(lits) => {
-                // Either a required key is missing, or all are there and something else fails.
-                // The keys then tell such a case from those of most other negated branches.
-                let is_keys =
-                    |lit: Lit| !lit.is_negated() && matches!(terms.term(lit), Term::Required(_));
-                let keys = lits.iter().copied().find(|&lit| is_keys(lit));
-                let present = keys.map_or(Lit::TRUE, |keys| terms.present(keys));
-                let options = lits
-                    .iter()
-                    .map(|&lit| if Some(lit) == keys { !lit } else { terms.all(&[!lit, present]) });
-                options.collect()
-            }
-            Term::One(lits) if !negate => {
-                (0..lits.len() as u32).map(|index| terms.add(Term::Only(lit, index))).collect()
-            }
-            Term::One(lits) => {
-                // None of them, or one together with a later one.
-                let (mut later, mut options) = (Lit::FALSE, Vec::new());
-                for &branch in lits.iter().rev() {
-                    options.push(terms.all(&[branch, later]));
-                    later = terms.add(Term::Any([branch, later].into()));
-                }
-                options.push(!later);
-                options.into()
-            }
-            Term::Branch { test, then, otherwise } => {
-                let passes = terms.add(Term::Unordered(test));
-                [[passes, then.negated_if(negate)], [!test, otherwise.negated_if(negate)]]
-                    .map(|arm| terms.all(&arm))
-                    .into()
-            }
-            Term::Properties(properties) => {
-                // Likewise a listed value, which mostly tells the branches of a union apart.
-                let tag = properties
-                    .iter()
-                    .find(|property| terms.values(terms.resolve(property.value)).is_some());
-                let holds = tag.map_or(Lit::TRUE, |tag| {
-                    terms.add(Term::Member { name: tag.name, value: tag.value, is_required: false })
-                });
-                let options = properties.iter().map(|property| {
-                    let fails = terms.add(Term::Member {
-                        name: property.name,
-                        value: !property.value,
-                        is_required: true,
-                    });
-                    if Some(property) == tag { fails } else { terms.all(&[fails, holds]) }
-                });
-                options.collect()
-            }
-            Term::Required(names) => {
-                // Options that exclude each other leave fewer cases, where several lists share names.
-                let mut earlier = Lits::new();
-                let options = names.iter().map(|&name| {
-                    let missing =
-                        terms.add(Term::Member { name, value: Lit::FALSE, is_required: false });
-                    let option = terms.all(&[&earlier[..], &[missing]].concat());
-                    if earlier.len() < MAX_PRESENT_KEYS {
-                        earlier.push(terms.add(Term::Member {
-                            name,
-                            value: Lit::TRUE,
-                            is_required: true,
-                        }));
-                    }
-                    option
-                });
-                options.collect()
-            }
-            _ => [lit].into(),
-        };
-        _ = self.fuel.spend(10 * options.len());
-        self.widest_choice = self.widest_choice.max(options.len());
-        self.options.insert(lit, options.clone());
-        options
-    }
-
     /// Whether every value of the draft satisfies `lit`. It may miss that.
     pub fn implies<D: Draft<'d>>(&mut self, draft: &D, kind: Types, lit: Lit) -> bool {
         self.refutes(draft, kind, !lit)
@@ -364,7 +284,7 @@ impl<'d> Solver<'_, 'd> {
         if !is_refuted && !was_shallow && self.skipped_probes != skipped {
             is_refuted = self.refutes_within(draft, kind, lit, &mut visits, 0);
         }
-        self.fuel.spend(3 * visits as usize).is_ok() && is_refuted
+        is_refuted
     }
 
     fn refutes_within<D: Draft<'d>>(
@@ -376,8 +296,11 @@ impl<'d> Solver<'_, 'd> {
         depth: u32,
     ) -> bool {
         *visits += 1;
-        if !self.terms.types(lit).meets(kind) || !self.terms.types(!lit).meets(kind) {
-            return !self.terms.types(lit).meets(kind);
+        if !self.fuel.charge(self.visit_work) {
+            return false;
+        }
+        if let Some(verdict) = self.terms.verdict(lit, kind) {
+            return !verdict;
         }
         if *visits > MAX_VISITS || depth > MAX_DEPTH {
             return false;
@@ -398,10 +321,9 @@ impl<'d> Solver<'_, 'd> {
                 return refutes(self, own);
             }
             Term::Member { name, value, is_required } if negate => {
-                let opposite =
-                    self.terms.add(Term::Member { name, value: !value, is_required: true });
-                let absent =
-                    self.terms.add(Term::Member { name, value: Lit::FALSE, is_required: false });
+                self.fuel.charge(2 * self.visit_work);
+                let (opposite, absent) =
+                    (self.terms.member(name, !value, true), self.terms.absent(name));
                 return refutes(self, opposite) && (!is_required || refutes(self, absent));
             }
             Term::Branch { test, then, otherwise } => {

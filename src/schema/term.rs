@@ -1,93 +1,20 @@
 //! A schema as a formula over simple constraints. Equal terms are stored once.
 
+use std::cell::Cell;
 use std::hash::BuildHasher;
-use std::ops::{BitAnd, BitOr, Not};
 use std::rc::Rc;
 
-use hashbrown::{DefaultHashBuilder, HashSet, HashTable};
-use smallvec::SmallVec;
+use hashbrown::{DefaultHashBuilder, HashTable};
 
+use super::lit::{Lit, LitSet, Lits};
+use super::types::Types;
 use super::values::Values;
 use crate::document::Value;
 use crate::interner::SharedDfa;
 use crate::number::Decimal;
 
-/// A set of JSON types. The two booleans count as a type each.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Types(pub u8);
-
-impl Types {
-    pub const NONE: Self = Self(0);
-    pub const NULL: Self = Self(1);
-    pub const FALSE: Self = Self(2);
-    pub const TRUE: Self = Self(4);
-    pub const NUMBER: Self = Self(8);
-    pub const STRING: Self = Self(16);
-    pub const ARRAY: Self = Self(32);
-    pub const OBJECT: Self = Self(64);
-    /// The types that have one value.
-    pub const LITERALS: Self = Self(7);
-    pub const ALL: Self = Self(127);
-
-    pub fn meets(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    pub fn each(self) -> impl Iterator<Item = Self> {
-        (0..7).map(|bit| Self(1 << bit)).filter(move |one| one.meets(self))
-    }
-}
-
-impl BitOr for Types {
-    type Output = Self;
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-impl BitAnd for Types {
-    type Output = Self;
-    fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-}
-
-impl Not for Types {
-    type Output = Self;
-    fn not(self) -> Self {
-        Self(!self.0) & Self::ALL
-    }
-}
-
-/// A term or its negation.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Lit(u32);
-
-pub(super) type Lits = SmallVec<[Lit; 8]>;
-
-impl Lit {
-    pub const TRUE: Self = Self(0);
-    pub const FALSE: Self = Self(1);
-
-    pub fn is_negated(self) -> bool {
-        self.0 & 1 != 0
-    }
-
-    pub fn negated_if(self, negate: bool) -> Self {
-        Self(self.0 ^ u32::from(negate))
-    }
-
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-impl Not for Lit {
-    type Output = Self;
-    fn not(self) -> Self {
-        self.negated_if(true)
-    }
-}
+/// A list up to this long is copied without asking what it costs.
+const SHORT_LIST: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Property<'d> {
@@ -188,37 +115,64 @@ pub(super) struct Terms<'d> {
     pub targets: Vec<Lit>,
     /// The origin of the terms that are added next.
     pub origin: Option<Value<'d>>,
+    /// In bytes, of all keys that a term names.
+    pub longest_name: usize,
+    /// Long lists are merged into those that hold them until that has taken `most_copy_work`, and
+    /// stay nested from then on. Along a chain of references, merging is quadratic.
+    copy_work: Cell<usize>,
+    most_copy_work: usize,
 }
 
 impl<'d> Terms<'d> {
-    pub fn new(expected: usize) -> Self {
+    pub fn new(expected: usize, most_copy_work: usize) -> Self {
         let mut terms = Self {
             stored: Vec::with_capacity(expected),
             table: HashTable::with_capacity(expected),
             hasher: DefaultHashBuilder::default(),
             targets: Vec::new(),
             origin: None,
+            longest_name: 0,
+            copy_work: Cell::new(0),
+            most_copy_work,
         };
         terms.add(Term::Types(Types::ALL));
         terms
     }
 
-    /// One more than the largest [`Lit::index`].
-    pub fn lit_count(&self) -> usize {
-        2 * self.stored.len()
+    pub fn count(&self) -> usize {
+        self.stored.len()
+    }
+
+    /// The fuel that merging long lists has taken.
+    pub fn copy_work(&self) -> usize {
+        self.copy_work.get()
+    }
+
+    fn may_copy(&self, items: usize, work_of_each: usize) -> bool {
+        let is_allowed = self.copy_work() < self.most_copy_work;
+        if items > SHORT_LIST && is_allowed {
+            self.copy_work.set(self.copy_work() + items * work_of_each);
+        }
+        items <= SHORT_LIST || is_allowed
     }
 
     /// The term, whatever the sign.
     pub fn term(&self, lit: Lit) -> &Term<'d> {
-        &self.stored[lit.index() / 2].term
+        &self.stored[lit.term_id()].term
     }
 
     pub fn types(&self, lit: Lit) -> Types {
-        self.stored[lit.index() / 2].types[lit.index() & 1]
+        self.stored[lit.term_id()].types[usize::from(lit.is_negated())]
+    }
+
+    /// Whether the values of one type satisfy `lit`, if that type alone decides it.
+    pub fn verdict(&self, lit: Lit, kind: Types) -> Option<bool> {
+        let can_hold = self.types(lit).meets(kind);
+        (!can_hold || !self.types(!lit).meets(kind)).then_some(can_hold)
     }
 
     pub fn origin_of(&self, lit: Lit) -> Option<Value<'d>> {
-        self.stored[lit.index() / 2].origin
+        self.stored[lit.term_id()].origin
     }
 
     /// What `lit` stands for once references are followed. They must hold no loop.
@@ -236,7 +190,13 @@ impl<'d> Terms<'d> {
         {
             return lit;
         }
-        let lit = Lit(self.lit_count() as u32);
+        let longest = match &term {
+            Term::Properties(properties) => properties.iter().map(|each| each.name.len()).max(),
+            Term::Required(names) => names.iter().map(|name| name.len()).max(),
+            _ => None,
+        };
+        self.longest_name = self.longest_name.max(longest.unwrap_or(0));
+        let lit = Lit::of_term(self.count());
         self.stored.push(Stored { types: self.types_of(&term), term, origin: self.origin });
         self.table.insert_unique(hash, (hash, lit), |entry| entry.0);
         lit
@@ -250,9 +210,9 @@ impl<'d> Terms<'d> {
         }
         let mut is_open: Vec<Option<bool>> = vec![None; self.stored.len()];
         let mut pending: Vec<_> =
-            (0..self.stored.len() as u32).rev().map(|id| (Lit(2 * id), true)).collect();
+            (0..self.count()).rev().map(|id| (Lit::of_term(id), true)).collect();
         while let Some((lit, is_entering)) = pending.pop() {
-            let id = lit.index() / 2;
+            let id = lit.term_id();
             match (is_open[id], is_entering) {
                 (None, true) => {
                     is_open[id] = Some(true);
@@ -359,9 +319,9 @@ impl<'d> Terms<'d> {
 
     pub fn any(&mut self, lits: &[Lit]) -> Lit {
         let Some(mut flat) = self.flatten(lits, false) else { return Lit::TRUE };
-        let lists: Vec<_> = flat.iter().filter_map(|&lit| self.values(lit)).collect();
-        if lists.len() > 1 {
-            let merged = Values::union(lists.into_iter().map(|list| &**list));
+        if self.lists(&flat).nth(1).is_some()
+            && let Some(merged) = self.merged_lists(&flat)
+        {
             flat.retain(|lit| self.values(*lit).is_none());
             flat.push(self.of_values(merged));
         }
@@ -372,49 +332,50 @@ impl<'d> Terms<'d> {
         }
     }
 
+    fn lists(&self, lits: &[Lit]) -> impl Iterator<Item = &Values<'d>> {
+        lits.iter().filter_map(|&lit| self.values(lit)).map(|list| &**list)
+    }
+
+    /// `None` if that would take too much work.
+    fn merged_lists(&self, lits: &[Lit]) -> Option<Values<'d>> {
+        let may_copy = self.lists(lits).all(|list| self.may_copy(list.len(), 12));
+        may_copy.then(|| Values::union(self.lists(lits)))
+    }
+
     /// The distinct operands of a conjunction or a disjunction; `None` if one of them decides it.
     fn flatten(&self, lits: &[Lit], is_all: bool) -> Option<Lits> {
         let neutral = Lit::FALSE.negated_if(is_all);
-        let mut flat = Lits::new();
-        for &lit in lits.iter().filter(|&&lit| lit != neutral) {
-            match (self.term(lit), lit.is_negated(), is_all) {
-                _ if lit == !neutral => return None,
-                (Term::All(inner), false, true) | (Term::Any(inner), false, false) => {
-                    flat.extend_from_slice(inner)
+        let mut flat = LitSet::default();
+        for lit in lits.iter().filter(|&&lit| lit != neutral) {
+            let operands = match (self.term(*lit), lit.is_negated(), is_all) {
+                _ if *lit == !neutral => return None,
+                (Term::All(inner), false, true) | (Term::Any(inner), false, false)
+                    if self.may_copy(inner.len(), 3) =>
+                {
+                    inner
                 }
-                _ => flat.push(lit),
+                _ => std::slice::from_ref(lit),
+            };
+            for &operand in operands {
+                if flat.insert(operand) && flat.contains(!operand) {
+                    return None;
+                }
             }
         }
-        if flat.len() > 16 {
-            let mut seen = HashSet::with_capacity(flat.len());
-            flat.retain(|lit| seen.insert(*lit));
-            return flat.iter().all(|&lit| !seen.contains(&!lit)).then_some(flat);
-        }
-        let mut distinct = Lits::new();
-        for lit in flat {
-            if distinct.contains(&!lit) {
-                return None;
-            } else if !distinct.contains(&lit) {
-                distinct.push(lit);
-            }
-        }
-        Some(distinct)
+        Some(flat.into_list())
     }
 
     /// Exactly one of `lits`. Branches that plainly exclude each other make a mere union.
     pub fn one(&mut self, lits: &[Lit]) -> Lit {
         let lits: Lits = lits.iter().copied().filter(|&lit| lit != Lit::FALSE).collect();
-        let lists: Vec<_> =
-            lits.iter().filter_map(|&lit| self.values(lit)).map(|list| &**list).collect();
-        let merged = Values::union(lists.iter().copied());
-        let mut others =
-            lits.iter().filter(|&&lit| self.values(lit).is_none()).map(|&lit| self.types(lit));
-        let are_apart = merged.len() == lists.iter().map(|list| list.len()).sum::<usize>()
-            && others
-                .try_fold(merged.types(), |seen, types| {
-                    (!seen.meets(types)).then_some(seen | types)
-                })
-                .is_some();
+        let listed = self.lists(&lits).fold(Types::NONE, |all, list| all | list.types());
+        let others = lits.iter().filter(|&&lit| self.values(lit).is_none());
+        let add_apart = |seen: Types, types| (!seen.meets(types)).then_some(seen | types);
+        let is_whole =
+            |merged: Values| merged.len() == self.lists(&lits).map(Values::len).sum::<usize>();
+        let are_apart = others.map(|&lit| self.types(lit)).try_fold(listed, add_apart).is_some()
+            && (self.lists(&lits).nth(1).is_none()
+                || self.merged_lists(&lits).is_some_and(is_whole));
         if are_apart { self.any(&lits) } else { self.add(Term::One(lits[..].into())) }
     }
 
@@ -432,16 +393,6 @@ impl<'d> Terms<'d> {
         let min = if min > 0 { self.add(Term::AtLeast(subject, min)) } else { Lit::TRUE };
         let max = if max < u32::MAX { self.add(Term::AtMost(subject, max)) } else { Lit::TRUE };
         self.all(&[min, max])
-    }
-
-    /// What a [`Term::Required`] says, without declaring its names.
-    pub fn present(&mut self, required: Lit) -> Lit {
-        let Term::Required(names) = self.term(required).clone() else { return required };
-        let members = names
-            .iter()
-            .map(|&name| self.add(Term::Member { name, value: Lit::TRUE, is_required: true }));
-        let members: Lits = members.collect();
-        self.all(&members)
     }
 
     /// The terms that `lit` applies to the very same value.

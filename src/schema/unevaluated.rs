@@ -3,10 +3,13 @@
 //! A member is evaluated if a subschema that applies to the same value, and passes, speaks of it.
 //! So each such subschema gives a cover, with the condition under which it counts.
 
+use super::check::Check;
 use super::keywords::prefix;
+use super::lit::{Lit, Lits};
 use super::load::{Context, Loader, keywords};
 use super::resolve::Draft;
-use super::term::{Lit, Lits, Property, Rule, Term};
+use super::term::{Property, Rule, Term};
+use super::values::Scalar;
 use crate::document::Value;
 use crate::error::{CompileError, ErrorKind};
 
@@ -68,6 +71,7 @@ impl<'d> Loader<'_, 'd> {
                 lits.push(*condition);
                 cover.add(more);
             }
+            self.fuel.spend(cover.names.len() + 3 * cover.matching.len())?;
             if !cover.is_total && keyword.key() == "unevaluatedProperties" {
                 self.other_keys(cover, &by_name, value, &mut lits)?;
             } else if !cover.is_total {
@@ -101,9 +105,7 @@ impl<'d> Loader<'_, 'd> {
         for group in named.chunk_by(|a, b| a.0 == b.0) {
             let name = group[0].0;
             let mut ways: Lits = group.iter().map(|entry| entry.1).collect();
-            if !super::values::Check::new(&self.terms, super::values::Scalar::String(name), true)
-                .holds(!keys)
-            {
+            if !Check::new(&self.terms, self.fuel, Scalar::String(name), true).holds(!keys) {
                 let passes = self.terms.any(&ways);
                 ways = Lits::from_slice(&[
                     self.declare(vec![Property { name, value, index: 0 }]),
@@ -141,6 +143,7 @@ impl<'d> Loader<'_, 'd> {
             let context = self.context_of(schema, outer);
             let mut cover = Cover::default();
             for keyword in keywords(schema, context).filter(|&keyword| keyword != asking) {
+                self.fuel.spend(5 * keyword.len())?;
                 self.add_cover(&mut cover, schema, keyword, asking, context)?;
                 for (inner, context, test) in self.in_place(schema, keyword, context)? {
                     pending.push((inner, context, self.terms.all(&[condition, test])));

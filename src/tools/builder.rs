@@ -165,7 +165,6 @@ impl<'a> Builder<'a> {
         max: u32,
         mark: Mark,
     ) -> Result<ExprId, CompileError> {
-        dfa.prepare_lengths(0, max, self.fuel)?;
         let text = self.rules.automaton(Language { dfa, min: 0, max });
         Ok(self.marked(mark, text))
     }
@@ -173,7 +172,6 @@ impl<'a> Builder<'a> {
     /// White space of at most `max` bytes.
     pub(super) fn gap(&mut self, max: u32) -> Result<ExprId, CompileError> {
         let dfa = self.host.interner().pattern("^[ \t\r\n]*$", self.fuel)?.dfa;
-        dfa.prepare_lengths(0, max, self.fuel)?;
         Ok(self.rules.automaton(Language { dfa, min: 0, max }))
     }
 

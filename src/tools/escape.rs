@@ -4,9 +4,9 @@ use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
-use crate::automaton::dfa::CharRange;
 use crate::automaton::language::Language;
 use crate::automaton::nfa::Nfa;
+use crate::automaton::ranges::CharRange;
 use crate::automaton::spelling::push_plain_str;
 use crate::automaton::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};

@@ -12,15 +12,26 @@ use crate::grammar::rules::ExprId;
 use crate::grammar::tokens::TokenSet;
 use crate::json::tagged::style::{self, Style};
 
+/// Elements that lie this many levels of JSON down wait on a list, so that the stack stays small.
+const DEEPEST_RECURSION: usize = 24;
+
 type Built = Result<ExprId, CompileError>;
 
 /// The innermost tag around an element.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Scope<'d> {
     /// What the tag begins with. Arguments are read back under this name.
     begin: Option<String>,
     /// Free text stops at these.
     ends: Vec<Marker<'d>>,
+}
+
+/// The elements that wait, each with the rule that stands for it.
+#[derive(Default)]
+struct Later<'d> {
+    elements: Vec<(Value<'d>, Scope<'d>, ExprId)>,
+    /// The depth at which the recursion started.
+    base: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,6 +50,10 @@ struct Triggered<'d> {
     by_token: bool,
     at_least_one: bool,
     stop_after_first: bool,
+}
+
+fn depth_of(value: Value<'_>) -> usize {
+    std::iter::successors(value.parent(), |outer| outer.parent()).count()
 }
 
 fn optional_items<'d>(element: Value<'d>, key: &str) -> Result<Vec<Value<'d>>, CompileError> {
@@ -84,16 +99,33 @@ impl Builder<'_> {
     }
 
     fn tag_object(&mut self, root: Value<'_>) -> Built {
-        let scope = &Scope::default();
-        match type_of(root) {
-            _ if root.get("structures").is_some() => self.triggered_tags(root, false, scope),
-            None | Some("structural_tag") => self.element(field(root, "format")?, scope),
-            _ => self.element(root, scope),
+        let (scope, later) =
+            (&Scope::default(), &mut Later { base: depth_of(root), ..Later::default() });
+        let whole = match type_of(root) {
+            _ if root.get("structures").is_some() => self.triggered_tags(root, false, scope, later),
+            None | Some("structural_tag") => self.element(field(root, "format")?, scope, later),
+            _ => self.element(root, scope, later),
+        }?;
+        while let Some((element, scope, rule)) = later.elements.pop() {
+            later.base = depth_of(element);
+            let body = self.element(element, &scope, later)?;
+            self.rules.define(rule, body);
         }
+        Ok(whole)
     }
 
-    fn element<'d>(&mut self, element: Value<'d>, scope: &Scope<'d>) -> Built {
+    fn element<'d>(
+        &mut self,
+        element: Value<'d>,
+        scope: &Scope<'d>,
+        later: &mut Later<'d>,
+    ) -> Built {
         self.fuel.spend(20)?;
+        if depth_of(element) > later.base + DEEPEST_RECURSION {
+            let rule = self.rules.declare();
+            later.elements.push((element, scope.clone(), rule));
+            return Ok(rule);
+        }
         let kind = match type_of(element) {
             None if element.get("begin").is_some() => "tag",
             _ => string(field(element, "type")?)?,
@@ -102,21 +134,21 @@ impl Builder<'_> {
             "sequence" | "or" => {
                 let mut parts = Vec::new();
                 for part in items(field(element, "elements")?)? {
-                    parts.push(self.element(part, scope)?);
+                    parts.push(self.element(part, scope, later)?);
                 }
                 Ok(if kind == "or" { self.rules.choice(parts) } else { self.rules.sequence(parts) })
             }
             "optional" | "plus" | "star" | "repeat" => {
                 let (min, max) = repeat_bounds(element, kind)?;
-                let body = self.element(field(element, "content")?, scope)?;
+                let body = self.element(field(element, "content")?, scope, later)?;
                 Ok(self.rules.repeat(body, min, max))
             }
-            "tag" => self.tag(element).map(|branch| self.branches(vec![branch])),
-            "tags_with_separator" => self.separated_tags(element),
-            "triggered_tags" => self.triggered_tags(element, false, scope),
-            "token_triggered_tags" => self.triggered_tags(element, true, scope),
-            "dispatch" => self.dispatch_rules(element, false, scope),
-            "token_dispatch" => self.dispatch_rules(element, true, scope),
+            "tag" => self.tag(element, later).map(|branch| self.branches(vec![branch])),
+            "tags_with_separator" => self.separated_tags(element, later),
+            "triggered_tags" => self.triggered_tags(element, false, scope, later),
+            "token_triggered_tags" => self.triggered_tags(element, true, scope, later),
+            "dispatch" => self.dispatch_rules(element, false, scope, later),
+            "token_dispatch" => self.dispatch_rules(element, true, scope, later),
             _ => self.leaf(element, kind, scope),
         }
     }
@@ -235,7 +267,11 @@ impl Builder<'_> {
         self.rules.choice(options)
     }
 
-    fn tag<'d>(&mut self, tag: Value<'d>) -> Result<Branch<'d>, CompileError> {
+    fn tag<'d>(
+        &mut self,
+        tag: Value<'d>,
+        later: &mut Later<'d>,
+    ) -> Result<Branch<'d>, CompileError> {
         let (begin, end) = (self.marker(field(tag, "begin")?)?, field(tag, "end")?);
         let ends = if end.is_array() { end.children().collect() } else { vec![end] };
         let ends = ends.into_iter().map(|end| self.marker(end)).collect::<Result<Vec<_>, _>>()?;
@@ -246,7 +282,7 @@ impl Builder<'_> {
         let scope = &Scope { begin: Some(self.spelling(begin)), ends };
         let content = match tag.get("schema") {
             Some(_) => self.legacy_schema(tag, scope)?,
-            None => self.element(field(tag, "content")?, scope)?,
+            None => self.element(field(tag, "content")?, scope, later)?,
         };
         let done = self.mark(Mark::Done);
         Ok((begin, self.rules.sequence([content, end, done])))
@@ -258,10 +294,10 @@ impl Builder<'_> {
         self.tagged_value(wrapped, Writing::default(), scope)
     }
 
-    fn separated_tags(&mut self, element: Value<'_>) -> Built {
+    fn separated_tags<'d>(&mut self, element: Value<'d>, later: &mut Later<'d>) -> Built {
         let mut tags = Vec::new();
         for tag in items(field(element, "tags")?)? {
-            tags.push(self.tag(tag)?);
+            tags.push(self.tag(tag, later)?);
         }
         let mut list = self.branches(tags);
         let separator = self.literal(string(field(element, "separator")?)?);
@@ -276,6 +312,7 @@ impl Builder<'_> {
         element: Value<'d>,
         by_token: bool,
         scope: &Scope<'d>,
+        later: &mut Later<'d>,
     ) -> Built {
         let mut groups = Vec::new();
         let triggers = field(element, if by_token { "trigger_tokens" } else { "triggers" })?;
@@ -285,7 +322,7 @@ impl Builder<'_> {
         let tags = member(element, &["structures"]).map_or_else(|| field(element, "tags"), Ok)?;
         for tag in items(tags)? {
             self.fuel.spend(groups.len())?;
-            let branch = self.tag(tag)?;
+            let branch = self.tag(tag, later)?;
             let group = groups.iter_mut().find(|group| match (group.0, branch.0) {
                 (Marker::Text(trigger), Marker::Text(begin)) => begin.starts_with(trigger),
                 (trigger, begin) => trigger == begin,
@@ -309,6 +346,7 @@ impl Builder<'_> {
         element: Value<'d>,
         by_token: bool,
         scope: &Scope<'d>,
+        later: &mut Later<'d>,
     ) -> Built {
         let mut groups = Vec::new();
         for rule in items(field(element, "rules")?)? {
@@ -316,7 +354,7 @@ impl Builder<'_> {
                 return Err(invalid(rule, "a rule is a pair of a trigger and a format"));
             };
             let trigger = self.trigger(trigger, by_token)?;
-            groups.push((trigger, vec![(trigger, self.element(content, scope)?)]));
+            groups.push((trigger, vec![(trigger, self.element(content, scope, later)?)]));
         }
         let stop_after_first = flag(element, "loop")? == Some(false);
         let triggered = Triggered { groups, by_token, at_least_one: false, stop_after_first };

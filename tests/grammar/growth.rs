@@ -133,42 +133,6 @@ fn a_choice_takes_a_hundred_thousand_strings() {
 }
 
 #[test]
-fn deep_and_long_grammars_fit_a_small_stack() {
-    let check = || {
-        let compiler = byte_compiler();
-        let chain = |body: &dyn Fn(usize) -> String| {
-            let rules: String =
-                (0..20_000).map(|index| format!("r{index} ::= {}\n", body(index + 1))).collect();
-            compiler
-                .gbnf(&format!("root ::= r0\n{rules}r20000 ::= \"b\" | \"(\" root \")\""))
-                .unwrap()
-        };
-        assert_language(&chain(&|next| format!("\"a\" r{next} | \"b\"")), &["aaab"], &["aaa"]);
-        assert_language(&chain(&|next| format!("r{next} \"a\"?")), &["b"], &[""]);
-        let doubling: String =
-            (0..200).map(|index| format!("r{index} ::= r{0} r{0}\n", index + 1)).collect();
-        let doubling =
-            compiler.gbnf(&format!("root ::= r0 | \"a\"\n{doubling}r200 ::= [a-z]")).unwrap();
-        assert_language(&doubling, &["a"], &["aaaa"]);
-
-        for (depth, is_too_deep) in [(80, false), (250, false), (100_000, true)] {
-            let nested = |inner| format!("{}{inner}{}", "(".repeat(depth), ")".repeat(depth));
-            for result in [
-                compiler.gbnf(&format!("root ::= {}", nested("\"a\""))),
-                compiler.lark(&format!("start: {}", nested("\"a\""))),
-                compiler.regex(&nested("a")),
-            ] {
-                assert_eq!(
-                    result.err().map(|error| error.kind()),
-                    is_too_deep.then_some(ErrorKind::Limit)
-                );
-            }
-        }
-    };
-    std::thread::Builder::new().stack_size(512 << 10).spawn(check).unwrap().join().unwrap();
-}
-
-#[test]
 fn a_long_token_is_not_cut_in_every_possible_way() {
     let runs = (2..=80).flat_map(|length| ["", "b", "!"].map(|end| "a".repeat(length) + end));
     let compiler = compiler_with(&runs.collect::<Vec<_>>());

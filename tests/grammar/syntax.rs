@@ -251,3 +251,13 @@ fn no_cut_or_damaged_source_panics() {
     }
     assert!(refused > 1000);
 }
+
+#[test]
+fn a_negated_class_leaves_out_both_ends_of_the_surrogates() {
+    for class in
+        [r"[^\x80-\U0010FFFF]", r"[^\x80-\uD7FF\uE000-\uFFFF]", r"[^\u00e9-\uDC00\uDBFF-\uE000]"]
+    {
+        let grammar = byte_compiler().gbnf(&format!("root ::= {class}")).unwrap();
+        assert_language(&grammar, &["a"], &["é", "\u{d7ff}", "\u{e000}"]);
+    }
+}

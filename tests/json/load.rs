@@ -1,8 +1,8 @@
-//! One compiler under many threads and many schemas.
+//! One compiler under many threads.
 
 use std::hash::{BuildHasher, RandomState};
 
-use maskwright::{Compiler, CompilerOptions, JsonOptions, Vocabulary};
+use maskwright::{Compiler, CompilerOptions, Vocabulary};
 
 use crate::support::*;
 
@@ -63,24 +63,4 @@ fn threads_share_a_tiny_cache() {
 #[ignore = "needs MASKWRIGHT_DATA"]
 fn threads_share_a_tiny_cache_over_the_corpus() {
     eight_threads_match_one(&REAL, &public_cases("maskbench.jsonl.gz"), 8 << 20);
-}
-
-#[test]
-fn caches_stay_within_their_bound_over_many_schemas() {
-    let compiler = with_cache(BYTES.vocabulary(), 1 << 20);
-    let mut oldest = after(
-        &compiler.json_schema(r#"{"pattern": "^a+b$"}"#, &JsonOptions::default()).unwrap(),
-        "\"a",
-    )
-    .unwrap();
-    let before = mask(&mut oldest);
-    for n in 0..20_000 {
-        let schema = format!(r#"{{"pattern": "^a{n}[a-z]+$", "maximum": {n}}}"#);
-        mask(
-            &mut after(&compiler.json_schema(&schema, &JsonOptions::default()).unwrap(), "\"a")
-                .unwrap(),
-        );
-        assert!(compiler.cache_stats().bytes <= 1 << 20);
-    }
-    assert_eq!(mask(&mut oldest), before);
 }

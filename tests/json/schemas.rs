@@ -225,3 +225,15 @@ fn relax_lists_what_it_leaves_out_and_only_widens() {
     assert!(!accepts(&grammar, r#"{"a":1}"#) && !accepts(&grammar, r#"{"b":[0]}"#));
     assert_eq!(refusal(&schema).kind(), ErrorKind::Unsupported);
 }
+
+#[test]
+fn a_closed_object_does_not_prove_a_negation_true() {
+    let schema = r#"{
+        "properties": {"x": {"type": "object", "properties": {"a": {}}}},
+        "patternProperties": {"^x$": {"properties": {"b": {}}}},
+        "not": {"required": ["x"], "properties": {"x": {"not": {"propertyNames": {"const": "a"}}}}}
+    }"#;
+    let options = JsonOptions { extra_keys: false, ..Default::default() };
+    let grammar = BYTES.json_schema(schema, &options).unwrap();
+    assert!(accepts(&grammar, r#"{"x":{"a":1}}"#) && !accepts(&grammar, r#"{"x":{"b":1}}"#));
+}

@@ -52,7 +52,7 @@ fn dates_are_those_of_the_calendar() {
     let date = &lookup("date").unwrap().narrow;
     let leap_years = 9999 / 4 - 9999 / 100 + 9999 / 400;
     assert_eq!(
-        date.dfa.count(date.dfa.start(), date.min, date.max, u64::MAX),
+        date.dfa.count(date.min, date.max, u64::MAX, &mut Fuel::default()),
         9999 * 365 + leap_years
     );
     assert!(date.matches("2000-02-29") && !date.matches("1900-02-29"));

@@ -3,9 +3,8 @@
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
 use super::{Parsed, Parser, invalid, unsupported};
-use crate::automaton::alphabet::{CharRange, EVERY_CHAR, char_after, char_before};
 use crate::automaton::expr::ExprId;
-use crate::automaton::nfa::normalize;
+use crate::automaton::ranges::{CharRange, EVERY_CHAR, gaps, normalize, of_code_points};
 use crate::automaton::regex::{ASCII_WORD, named_class, ranges_of};
 
 pub(super) const ANY: &[CharRange] = &[EVERY_CHAR];
@@ -36,13 +35,6 @@ const SPACE: &[CharRange] = &[
 
 /// The work of finding a Unicode property, beside that for each of its ranges.
 const PROPERTY_WORK: usize = 500;
-
-/// The characters outside sorted, disjoint ranges.
-fn gaps(ranges: &[CharRange]) -> impl Iterator<Item = CharRange> {
-    let lows = [Some('\0')].into_iter().chain(ranges.iter().map(|range| char_after(range.1)));
-    let highs = ranges.iter().map(|range| char_before(range.0)).chain([Some(char::MAX)]);
-    lows.zip(highs).filter_map(|(low, high)| low.zip(high)).filter(|(low, high)| low <= high)
-}
 
 impl Parser<'_> {
     pub(super) fn word_chars(&self) -> &'static [CharRange] {
@@ -190,12 +182,9 @@ impl Parser<'_> {
         if negated { self.ranges.extend(gaps(set)) } else { self.ranges.extend_from_slice(set) }
     }
 
-    /// Surrogates are left out, since no text holds one.
     fn add_range(&mut self, low: u32, high: u32) -> Parsed<()> {
-        let low = char::from_u32(low).unwrap_or('\u{e000}');
-        let high = char::from_u32(high).unwrap_or('\u{d7ff}');
         let first = self.ranges.len();
-        self.ranges.extend((low <= high).then_some((low, high)));
+        self.ranges.extend(of_code_points(low, high));
         self.fold_case(first)
     }
 

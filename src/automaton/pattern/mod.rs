@@ -8,9 +8,9 @@ mod chars;
 use smallvec::SmallVec;
 
 use self::chars::{ANY, NOT_LINE_END};
-use super::alphabet::CharRange;
 use super::expr::{ExprId, Span, Tree};
 use super::language::Language;
+use super::ranges::CharRange;
 use super::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
 use crate::limits::Fuel;

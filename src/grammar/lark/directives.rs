@@ -3,6 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::{Reader, common};
+use crate::automaton::regex::parse;
 use crate::document::Document;
 use crate::error::{CompileError, ErrorKind};
 use crate::grammar::regex;
@@ -109,7 +110,7 @@ impl<'s> Reader<'s, '_> {
     ) -> Result<(), CompileError> {
         let missing =
             || self.source.error(at, ErrorKind::Reference, format!("`common` has no `{name}`"));
-        let hir = regex::parse(&common::pattern(name).ok_or_else(missing)?, "", self.fuel)?;
+        let hir = parse(&common::pattern(name).ok_or_else(missing)?, "", self.fuel)?;
         let body = regex::add(&hir, self.rules).unwrap_or(ExprId::NOTHING);
         self.names.define(self.rules, &self.source, alias, body)
     }

@@ -2,14 +2,16 @@
 
 mod common;
 mod directives;
+mod groups;
 mod operators;
 
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
 use self::operators::{Operator, Operators};
-use super::rules::{Expr, ExprId, Rules};
+use super::rules::{ExprId, Rules};
 use super::source::{Names, Source};
 use super::{Host, regex};
+use crate::automaton::regex::parse;
 use crate::automaton::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
 use crate::limits::Fuel;
@@ -21,7 +23,7 @@ pub(crate) fn read(
     host: &mut dyn Host,
     fuel: &mut Fuel,
 ) -> Result<ExprId, CompileError> {
-    fuel.limits.check_source(text)?;
+    fuel.spend(text.len())?;
     let mut reader = Reader {
         source: Source::new(text),
         names: Names::default(),
@@ -166,8 +168,8 @@ impl<'s> Reader<'s, '_> {
             let (name, at) = self.name()?;
             match name {
                 "lazy" => suffix = suffix.or(Some(ExprId::EMPTY)),
-                "suffix" if self.eat("=") => suffix = Some(self.atom()?),
-                "capture" | "stop_capture" if self.eat("=") => _ = self.atom()?,
+                "suffix" if self.eat("=") => suffix = Some(self.choice()?),
+                "capture" | "stop_capture" if self.eat("=") => _ = self.choice()?,
                 "capture" => {}
                 _ => return Err(self.source.unsupported(at, &format!("the attribute `{name}`"))),
             }
@@ -181,99 +183,6 @@ impl<'s> Reader<'s, '_> {
         if self.in_terminal { terminal } else { self.rules.sequence([terminal, self.gap]) }
     }
 
-    fn choice(&mut self) -> Result<ExprId, CompileError> {
-        let mut options = Vec::new();
-        while options.is_empty() || self.eat("|") {
-            let mut option = self.sequence()?;
-            while self.eat("&") {
-                let at = self.source.at - 1;
-                self.only_in_terminal(at, "`&`")?;
-                let operator = Operator::And(option, self.sequence()?);
-                option = self.operators.add(self.rules, operator, at);
-            }
-            if self.eat("->") {
-                self.name()?;
-            }
-            options.push(option);
-        }
-        Ok(self.join(options))
-    }
-
-    /// A choice in which the options that are single terminals share one gap, and so can be one
-    /// terminal themselves.
-    fn join(&mut self, mut options: Vec<ExprId>) -> ExprId {
-        let mut terminals = Vec::new();
-        options.retain(|&option| match self.rules[option] {
-            Expr::Sequence(ref parts) if parts.len() == 2 && parts[1] == self.gap => {
-                terminals.push(parts[0]);
-                false
-            }
-            _ => true,
-        });
-        let terminals = self.rules.choice(terminals);
-        options.push(self.rules.sequence([terminals, self.gap]));
-        self.rules.choice(options)
-    }
-
-    fn sequence(&mut self) -> Result<ExprId, CompileError> {
-        let mut parts = Vec::new();
-        loop {
-            self.skip_blanks();
-            let is_at_end =
-                matches!(self.source.peek(), None | Some('\r' | '\n' | '|' | '&' | ')' | ']'));
-            if is_at_end || self.source.rest().starts_with("->") {
-                return Ok(self.rules.sequence(parts));
-            }
-            let at = self.source.at;
-            let negated = self.source.eat("~");
-            let mut part = self.atom()?;
-            if negated {
-                self.only_in_terminal(at, "`~`")?;
-                part = self.operators.add(self.rules, Operator::Not(part), at);
-            }
-            while let Some((min, max)) = self.repeat()? {
-                part = self.rules.repeat(part, min, max);
-            }
-            parts.push(part);
-        }
-    }
-
-    fn repeat(&mut self) -> Result<Option<(u32, u32)>, CompileError> {
-        self.fuel.spend(20)?;
-        self.skip_blanks();
-        let mut ahead = self.source;
-        if ahead.eat("~")
-            && let Some(min) = ahead.number()?
-        {
-            let max = if ahead.eat("..") { ahead.number()? } else { Some(min) };
-            let bounds =
-                ahead.bounds(self.source.at, min, max.ok_or_else(|| ahead.expected("a count"))?);
-            self.source = ahead;
-            return bounds.map(Some);
-        }
-        self.source.repeat()
-    }
-
-    fn atom(&mut self) -> Result<ExprId, CompileError> {
-        self.skip_blanks();
-        let (close, min) = match self.source.peek() {
-            Some('(') => (")", 1),
-            Some('[') => ("]", 0),
-            _ => return self.leaf(),
-        };
-        self.depth += 1;
-        self.fuel
-            .limits
-            .check_depth(self.depth)
-            .map_err(|error| self.source.locate(self.source.at, error))?;
-        self.source.take();
-        let group = self.choice()?;
-        self.source.expect(close)?;
-        self.depth -= 1;
-        Ok(self.rules.repeat(group, min, 1))
-    }
-
-    #[inline(never)]
     fn leaf(&mut self) -> Result<ExprId, CompileError> {
         let at = self.source.at;
         let terminal = match self.source.peek() {
@@ -306,6 +215,7 @@ impl<'s> Reader<'s, '_> {
         let mut ahead = self.source;
         if ahead.take_while(|c| c.is_ascii_alphanumeric() || c == '_') == "i" {
             self.source = ahead;
+            self.fuel.spend(if text.is_ascii() { 0 } else { 40 * text.len() })?;
             return Ok(self.rules.caseless(&text));
         }
         if !self.eat("..") {
@@ -342,8 +252,8 @@ impl<'s> Reader<'s, '_> {
         }
         let pattern = &rest[..self.source.at - at - 1];
         let flags = self.source.take_while(|c| "imslux".contains(c));
-        let hir = regex::parse(pattern, flags, self.fuel)
-            .map_err(|error| self.source.locate(at, error))?;
+        let hir =
+            parse(pattern, flags, self.fuel).map_err(|error| self.source.locate(at, error))?;
         let id = regex::add(&hir, self.rules);
         let id = id.ok_or_else(|| self.source.unsupported(at, "an assertion inside a terminal"))?;
         Ok(if regex::ends_lazily(&hir) {

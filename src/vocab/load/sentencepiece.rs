@@ -67,12 +67,14 @@ pub(super) fn read(content: &[u8]) -> Result<Draft, VocabularyError> {
     }
     // It follows the pieces, so a file without it has lost some.
     let mut trainer_spec = trainer_spec.ok_or_else(damaged)?;
+    let mut eos_piece = None;
     while let Some(field) = trainer_spec.next()? {
         if let (EOS_PIECE, Value::Bytes(name)) = field {
-            let id = draft.find(&String::from_utf8_lossy(name));
-            draft.stop_tokens.extend(id);
+            eos_piece = Some(name);
         }
     }
+    let eos = eos_piece.and_then(|name| draft.find(&String::from_utf8_lossy(name)));
+    draft.stop_tokens.extend(eos);
     Ok(draft)
 }
 
