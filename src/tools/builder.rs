@@ -215,8 +215,7 @@ impl<'a> Builder<'a> {
             let dfa = self.host.interner().intersect(&language.dfa, &unfenced, self.fuel)?;
             // Rules give quicker masks than one large automaton.
             if dfa != language.dfa {
-                dfa.prepare_lengths(language.min, language.max, self.fuel)?;
-                return Ok(self.rules.automaton(Language { dfa, ..language }));
+                return Ok(self.rules.automaton(Language { dfa, ..language }.prepared(self.fuel)?));
             }
         }
         self.grammar(syntax, source)
