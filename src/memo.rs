@@ -1,30 +1,38 @@
 //! A bounded map of results that are costly to make, shared by threads.
 
 use std::collections::VecDeque;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashTable};
 
 /// The bookkeeping cost of one entry.
 const SLOT_BYTES: usize = 256;
 
-struct Slot<V> {
+struct Entry<K, V> {
+    /// Keys are whole texts and automata, so each is hashed once.
+    hash: u64,
+    key: K,
     /// Locked while the value is being made, so that threads which want it too wait for it.
-    value: Arc<Mutex<Option<V>>>,
-    bytes: usize,
+    value: Mutex<Option<V>>,
+}
+
+struct Slot<K, V> {
+    entry: Arc<Entry<K, V>>,
     was_used: bool,
 }
 
 struct Table<K, V> {
-    slots: HashMap<Arc<K>, Slot<V>>,
-    /// Oldest first. A key that was used since its last turn goes to the back instead of out.
-    queue: VecDeque<Arc<K>>,
+    slots: HashTable<Slot<K, V>>,
+    /// The entries that have a value, with their bytes, oldest first. One that was used since its
+    /// last turn goes to the back instead of out.
+    queue: VecDeque<(Arc<Entry<K, V>>, usize)>,
     bytes: usize,
 }
 
 pub(crate) struct Memo<K, V> {
     budget: usize,
+    hasher: DefaultHashBuilder,
     table: Mutex<Table<K, V>>,
 }
 
@@ -34,8 +42,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     pub fn new(budget: usize) -> Self {
-        let table = Table { slots: HashMap::new(), queue: VecDeque::new(), bytes: 0 };
-        Self { budget, table: Mutex::new(table) }
+        let table = Table { slots: HashTable::new(), queue: VecDeque::new(), bytes: 0 };
+        Self { budget, hasher: DefaultHashBuilder::default(), table: Mutex::new(table) }
     }
 
     /// `make` gives the value and the heap bytes of key and value. An error is not kept.
@@ -44,31 +52,23 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         key: K,
         make: impl FnOnce(&K) -> Result<(V, usize), E>,
     ) -> Result<V, E> {
-        let key = Arc::new(key);
-        let cell = {
-            let mut table = lock(&self.table);
-            let slot = table.slots.entry(key.clone()).and_modify(|slot| slot.was_used = true);
-            slot.or_insert_with(|| Slot { value: Arc::default(), bytes: 0, was_used: false })
-                .value
-                .clone()
-        };
-        let mut value = lock(&cell);
+        let hash = self.hasher.hash_one(&key);
+        let entry = lock(&self.table).entry(hash, key);
+        let mut value = lock(&entry.value);
         if let Some(value) = &*value {
             return Ok(value.clone());
         }
-        let made = make(&key);
+        let made = make(&entry.key);
         let table = &mut *lock(&self.table);
-        // An earlier failure has removed the slot if it is not ours.
-        let slot = table.slots.get_mut(&key).filter(|slot| Arc::ptr_eq(&slot.value, &cell));
-        match (&made, slot) {
-            (Ok((_, bytes)), Some(slot)) => {
-                slot.bytes = SLOT_BYTES + bytes;
-                table.bytes += slot.bytes;
-                table.queue.push_back(key);
+        // An earlier failure may have removed the slot.
+        match (&made, table.slots.find_entry(hash, |slot| Arc::ptr_eq(&slot.entry, &entry))) {
+            (Ok((_, bytes)), Ok(_)) => {
+                table.bytes += SLOT_BYTES + bytes;
+                table.queue.push_back((entry.clone(), SLOT_BYTES + bytes));
                 table.shrink_to(self.budget);
             }
-            (Err(_), Some(_)) => drop(table.slots.remove(&key)),
-            (_, None) => {}
+            (Err(_), Ok(slot)) => _ = slot.remove(),
+            (_, Err(_)) => {}
         }
         Ok(value.insert(made?.0).clone())
     }
@@ -78,17 +78,30 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     }
 }
 
-impl<K: Eq + Hash, V> Table<K, V> {
+impl<K: Eq, V> Table<K, V> {
+    fn entry(&mut self, hash: u64, key: K) -> Arc<Entry<K, V>> {
+        let is_same = |slot: &Slot<K, V>| slot.entry.hash == hash && slot.entry.key == key;
+        if let Some(slot) = self.slots.find_mut(hash, is_same) {
+            slot.was_used = true;
+            return slot.entry.clone();
+        }
+        let entry = Arc::new(Entry { hash, key, value: Mutex::new(None) });
+        let slot = Slot { entry: entry.clone(), was_used: false };
+        self.slots.insert_unique(hash, slot, |slot| slot.entry.hash);
+        entry
+    }
+
     fn shrink_to(&mut self, budget: usize) {
         while self.bytes > budget
-            && let Some(key) = self.queue.pop_front()
-            && let Some(slot) = self.slots.get_mut(&key)
+            && let Some((entry, bytes)) = self.queue.pop_front()
+            && let Ok(mut slot) =
+                self.slots.find_entry(entry.hash, |slot| Arc::ptr_eq(&slot.entry, &entry))
         {
-            if std::mem::take(&mut slot.was_used) {
-                self.queue.push_back(key);
+            if std::mem::take(&mut slot.get_mut().was_used) {
+                self.queue.push_back((entry, bytes));
             } else {
-                self.bytes -= slot.bytes;
-                self.slots.remove(&key);
+                self.bytes -= bytes;
+                slot.remove();
             }
         }
     }

@@ -19,7 +19,7 @@ const SMALL_TABLE: usize = 1 << 16;
 /// A larger one is built if at least one cell in this many holds an edge.
 const SPARSEST_TABLE: usize = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Edge {
     pub class: Class,
     pub target: StateId,
@@ -209,8 +209,13 @@ impl Eq for Dfa {}
 impl Hash for Dfa {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.alphabet.hash(hasher);
-        self.edges.hash(hasher);
-        self.reach.iter().for_each(|reach| reach.shortest.hash(hasher));
+        for state in 0..self.state_count() as StateId {
+            let edges = self.edges(state);
+            hasher.write_usize(2 * edges.len() + usize::from(self.is_accepting(state)));
+            for edge in edges {
+                hasher.write_u64(u64::from(edge.class) << 32 | u64::from(edge.target));
+            }
+        }
     }
 }
 

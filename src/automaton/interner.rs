@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use hashbrown::{DefaultHashBuilder, HashTable, hash_table::Entry};
 
 /// Slices laid end to end in one allocation.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Rows<T> {
     pub items: Vec<T>,
     /// Row `i` is `items[bounds[i]..bounds[i + 1]]`.

@@ -20,9 +20,3 @@ impl Language {
         (self.min..=self.max).contains(&length) && self.dfa.matches(text)
     }
 }
-
-impl From<Dfa> for Language {
-    fn from(dfa: Dfa) -> Self {
-        Self { dfa: Arc::new(dfa), min: 0, max: UNBOUNDED }
-    }
-}

@@ -294,7 +294,7 @@ pub(super) fn keywords<'d>(
     context: Context<'d>,
 ) -> impl Iterator<Item = Value<'d>> + use<'d> {
     let draft = context.resource.draft;
-    let only = schema.get("$ref").filter(|_| draft <= Draft::Seven);
+    let only = if draft <= Draft::Seven { schema.get("$ref") } else { None };
     schema.children().filter(move |&member| {
         only.is_none_or(|only| only == member)
             && super::catalog::introduced(member.key()).is_some_and(|since| since <= draft)

@@ -136,7 +136,10 @@ impl<'d> Resolver<'d> {
     }
 
     fn find(&mut self, mut resource: Resource<'d>, fragment: &str) -> Option<Target<'d>> {
-        let fragment = percent_decode_str(fragment).decode_utf8().ok()?;
+        let fragment = match fragment.contains('%') {
+            true => percent_decode_str(fragment).decode_utf8().ok()?,
+            false => fragment.into(),
+        };
         if !fragment.is_empty() && !fragment.starts_with('/') {
             return self.index().anchors.get(&resource.root)?.get(&*fragment).copied();
         }
