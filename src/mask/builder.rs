@@ -15,7 +15,7 @@ use crate::vocab::trie::Trie;
 const MAX_DEPTH: u32 = 96;
 
 /// Stepping through this many tokens is quicker than asking the cache about them.
-const TINY_REGION: usize = 3;
+const TINY_REGION: usize = 4;
 
 /// With no more children than this, going through them is quicker than looking some up.
 const FEW_CHILDREN: usize = 6;
@@ -151,11 +151,15 @@ impl<'a, M: Machine> Builder<'a, M> {
 
     #[inline]
     fn descend_exits(&mut self, region: Region<'a>, entry: &'a Entry, at: M::Cursor, depth: u32) {
-        for &node in &entry.large_exits {
-            self.descend(Region { node, ..region }, at, depth);
-        }
-        if let Some(tails) = &entry.tails {
-            self.descend(Region { trie: &tails.trie, node: Trie::ROOT }, at, depth);
+        let tails = entry.tails.iter().map(|tails| Region { trie: &tails.trie, node: Trie::ROOT });
+        let is_narrow =
+            entry.has_narrow_follow && depth < MAX_DEPTH && !self.machine.is_unsure(self.store, at);
+        for region in entry.large_exits.iter().map(|&node| Region { node, ..region }).chain(tails) {
+            if is_narrow {
+                self.walk(region, at, entry.follow(), depth + 1);
+            } else {
+                self.descend(region, at, depth);
+            }
         }
     }
 

@@ -25,7 +25,7 @@ use crate::vocab::trie::{NodeId, Trie};
 
 /// An exit with more tokens than this is walked where it is. Smaller ones are merged into one
 /// trie, so that the machine reads each distinct tail once.
-const MERGED_TOKENS: usize = 2048;
+const MERGED_TOKENS: usize = 768;
 
 /// The heap cost of an entry beyond its sets.
 const ENTRY_BYTES: usize = 512;
@@ -126,12 +126,19 @@ pub(super) struct Entry {
     pub tails: Option<Arc<Tails>>,
     /// The other exits, as nodes of the region's trie.
     pub large_exits: Box<[NodeId]>,
+    /// So few bytes can follow that stepping over each is quicker than asking what comes next.
+    pub has_narrow_follow: bool,
     /// Few lexemes have exceptions, so it waits for its first use.
     pub exit_index: OnceLock<Exits>,
     next: [OnceLock<Box<Entry>>; BRANCHES],
 }
 
 impl Entry {
+    #[inline]
+    pub fn follow(&self) -> &ByteSet {
+        &self.key.follow
+    }
+
     #[inline]
     pub fn has_exits(&self) -> bool {
         self.tails.is_some() || !self.large_exits.is_empty()
@@ -264,6 +271,7 @@ impl Generation {
             inside: scan.inside,
             tails,
             large_exits: large_exits.into(),
+            has_narrow_follow: key.follow.iter().nth(2).is_none(),
             exit_index: OnceLock::new(),
             next: Default::default(),
         })

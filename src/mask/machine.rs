@@ -76,8 +76,8 @@ pub(crate) trait Machine: Send + Sync + 'static {
 
     fn step(&self, store: &mut Self::Store, at: Self::Cursor, byte: u8) -> Option<Self::Cursor>;
 
-    /// Takes the first of `bytes`, and with it any that are quicker to take at once. The output
-    /// cannot end between them. Gives the bytes that are left.
+    /// Takes the first of `bytes`, and with it any that are quicker to take at once. A machine that
+    /// serves as a terminal must not be able to end between them. Gives the bytes that are left.
     #[inline]
     fn step_run<'b>(
         &self,

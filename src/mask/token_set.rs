@@ -13,7 +13,7 @@ pub(crate) enum TokenSet {
 impl TokenSet {
     /// Takes the form that is quicker to merge into a row of `words` words.
     pub fn new(tokens: Vec<u32>, words: usize) -> Self {
-        if tokens.len() * 14 < words {
+        if tokens.len() * 24 < words {
             return Self::Sparse(tokens.into());
         }
         let mut bits = vec![0; words];

@@ -10,7 +10,7 @@ use super::words::{BARE_END, WordChoice, Words, first_bit};
 use crate::vocab::trie::{NodeId, Trie};
 
 /// Fewer words than this are not worth the memory of their hits.
-const MANY_WORDS: u32 = 3;
+const MANY_WORDS: u32 = 5;
 /// Walking a word takes as long as testing the hits of this many.
 const WALK_COST: u32 = 8;
 

@@ -205,6 +205,7 @@ fn compare(compiler: &Compiler, seed: u64, checks_masks: bool) -> Option<(usize,
     };
     let mut finished = 0;
     let grammars = [Some(grammar), compiler.json_schema(&text, &narrow).ok()];
+    grammars.iter().flatten().filter(|_| seed.is_multiple_of(3)).for_each(|it| it.prepare());
     let walks = grammars.iter().flatten().cycle().take(if checks_masks { 2 } else { 6 });
     for grammar in walks.clone() {
         if let Some(output) =

@@ -119,45 +119,13 @@ impl<M: Machine> Machine for Parser<M> {
         M::release(&mut store.machines, mark.machines);
     }
 
+    #[inline]
     fn step(&self, store: &mut Self::Store, at: Self::Cursor, byte: u8) -> Option<Self::Cursor> {
-        let mut next = Cursor { unsure: at.unsure, ways: at.ways, ..Cursor::NOWHERE };
-        let mut starts = 0..0;
-        if let Some(frame) = at.ended {
-            let expansion = store.chart.expansion(&self.tables, frame)?;
-            if expansion.bytes.contains(byte) {
-                starts = if at.words_only { expansion.words.start } else { expansion.others.start }
-                    ..expansion.words.end;
-            }
-        }
-        let threads = at.thread_count();
-        if threads + starts.len() > 1 {
-            store.chart.work += threads.saturating_sub(FREE_THREADS) as u64;
-            if store.chart.work > self.tables.step_work {
-                return None;
-            }
-            next.left_exceptions =
-                !self.machines.is_empty() && self.leaves_exceptions(store, at, byte);
-        }
-        for index in 0..threads {
-            let thread = at.thread(&store.threads, index);
-            if !at.words_only || matches!(thread.place, Place::Words(_)) {
-                self.feed(store, thread, byte, &mut next);
-            }
-        }
-        for index in starts {
-            let start = store.chart.start(index);
-            if self.tables.firsts[start.terminal as usize].contains(byte)
-                && let Some(thread) = self.begin(store, start)
-            {
-                self.feed(store, thread, byte, &mut next);
-            }
-        }
-        match next.thread_count() {
-            0 => _ = next.ended?,
-            1 => {}
-            _ => self.join_threads(store, &mut next),
-        }
-        Some(next)
+        let Some((machine, inner, thread)) = self.only_machine(at) else {
+            return self.step_all(store, at, byte);
+        };
+        let inner = machine.step(&mut store.machines, inner, byte)?;
+        Some(Self::moved(machine, store, at, thread, inner))
     }
 
     #[inline]
@@ -168,7 +136,8 @@ impl<M: Machine> Machine for Parser<M> {
         bytes: &'b [u8],
     ) -> Option<(Self::Cursor, &'b [u8])> {
         let Some((machine, inner, thread)) = self.only_machine(at) else {
-            return Some((self.step(store, at, bytes[0])?, &bytes[1..]));
+            let (at, bytes) = self.skim_text(store, at, bytes)?;
+            return Some((self.step_all(store, at, bytes[0])?, &bytes[1..]));
         };
         let (inner, rest) = machine.step_run(&mut store.machines, inner, bytes)?;
         Some((Self::moved(machine, store, at, thread, inner), rest))

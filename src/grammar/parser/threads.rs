@@ -1,10 +1,10 @@
 //! What becomes of one thread, for each kind of terminal.
 
-use super::Parser;
 use super::cursor::{Cursor, Place, Store, Thread, Threads};
+use super::{FREE_THREADS, Parser};
 use crate::automaton::language::Language;
 use crate::automaton::scanner::Scanner;
-use crate::automaton::spelling::Spelling;
+use crate::automaton::spelling::{Pending, Spelling};
 use crate::automaton::text::{Text, TextState};
 use crate::grammar::chart::{FrameId, Start};
 use crate::grammar::network::{Terminal, TerminalId};
@@ -81,6 +81,80 @@ impl<M: Machine> Parser<M> {
             Terminal::Tokens(_) => return None,
         };
         Some(Thread { terminal, then, place })
+    }
+
+    /// Steps every thread, and starts every terminal that may begin with `byte`.
+    pub(super) fn step_all(
+        &self,
+        store: &mut Store<M>,
+        at: Cursor<M::Cursor>,
+        byte: u8,
+    ) -> Option<Cursor<M::Cursor>> {
+        let mut next = Cursor { unsure: at.unsure, ways: at.ways, ..Cursor::NOWHERE };
+        let mut starts = 0..0;
+        if let Some(frame) = at.ended {
+            let expansion = store.chart.expansion(&self.tables, frame)?;
+            if expansion.bytes.contains(byte) {
+                starts = if at.words_only { expansion.words.start } else { expansion.others.start }
+                    ..expansion.words.end;
+            }
+        }
+        let threads = at.thread_count();
+        if threads + starts.len() > 1 {
+            store.chart.work += threads.saturating_sub(FREE_THREADS) as u64;
+            if store.chart.work > self.tables.step_work {
+                return None;
+            }
+            next.left_exceptions =
+                !self.machines.is_empty() && self.leaves_exceptions(store, at, byte);
+        }
+        for index in 0..threads {
+            let thread = at.thread(&store.threads, index);
+            if !at.words_only || matches!(thread.place, Place::Words(_)) {
+                self.feed(store, thread, byte, &mut next);
+            }
+        }
+        for index in starts {
+            let start = store.chart.start(index);
+            if self.tables.firsts[start.terminal as usize].contains(byte)
+                && let Some(thread) = self.begin(store, start)
+            {
+                self.feed(store, thread, byte, &mut next);
+            }
+        }
+        match next.thread_count() {
+            0 => _ = next.ended?,
+            1 => {}
+            _ => self.join_threads(store, &mut next),
+        }
+        Some(next)
+    }
+
+    /// Passes over the bytes, short of the last, in which a lone automaton is all that can go on.
+    #[inline]
+    pub(super) fn skim_text<'b>(
+        &self,
+        store: &mut Store<M>,
+        at: Cursor<M::Cursor>,
+        bytes: &'b [u8],
+    ) -> Option<(Cursor<M::Cursor>, &'b [u8])> {
+        if let (Threads::One(thread), false) = (at.threads, at.words_only)
+            && let (Terminal::Text(language), Place::Text(state)) =
+                (self.terminal(thread.terminal), thread.place)
+            && state.pending == Pending::None
+            && let follow = &self.borders[thread.terminal as usize].follow
+            && let count @ 2.. =
+                bytes.iter().take_while(|&&byte| byte.is_ascii() && !follow.contains(byte)).count()
+            && let (run, rest) = bytes.split_at(count - 1)
+            && let Ok(run) = str::from_utf8(run)
+            && let other = at.ended.and_then(|frame| store.chart.expansion(&self.tables, frame))
+            && other.is_none_or(|other| !other.bytes.contains(bytes[0]))
+        {
+            let place = Place::Text(text(language).read(state, run)?);
+            let threads = Threads::One(Thread { place, ..thread });
+            return Some((Cursor { threads, ended: None, ..at }, rest));
+        }
+        Some((at, bytes))
     }
 
     /// Adds to `next` what becomes of `thread` on `byte`.

@@ -67,6 +67,13 @@ impl<'a, S: Selective> Walk<'a, S> {
 
     /// Walks all below `node`. Like the methods below, it returns whether every token is inside.
     pub fn visit(&mut self, node: NodeId, state: &S::State) -> bool {
+        if let digits @ 1.. = self.scanner.free_digits(state)
+            && has_only_digits(self.trie, node, digits.min(MAX_RECURSION))
+        {
+            let own = self.trie.tokens_at(node).len();
+            self.inside.extend_from_slice(&self.trie.tokens_under(node)[own..]);
+            return true;
+        }
         let labels = self.trie.child_labels(node);
         if labels.len() > MANY_CHILDREN {
             return self.visit_bushy(node, state);
@@ -168,6 +175,14 @@ impl<'a, S: Selective> Walk<'a, S> {
     }
 }
 
+/// Whether all tokens below `node` go on with up to `most` digits and nothing else.
+fn has_only_digits(trie: &Trie, node: NodeId, most: u32) -> bool {
+    let is_short = |child| {
+        trie.children(child).is_empty() || most > 1 && has_only_digits(trie, child, most - 1)
+    };
+    trie.child_labels(node).iter().all(u8::is_ascii_digit) && trie.children(node).all(is_short)
+}
+
 /// A superset of the bytes that a state takes.
 #[derive(Clone, Copy)]
 pub(super) struct Live {
@@ -200,6 +215,12 @@ impl Live {
 /// A scanner that can rule out most bytes at once.
 pub(super) trait Selective: Scanner {
     fn live(&self, state: Self::State) -> Live;
+
+    /// How many digits are certainly taken, whatever they are.
+    #[inline(always)]
+    fn free_digits(&self, _state: &Self::State) -> u32 {
+        0
+    }
 
     /// The same as `step`, in a form to inline into the walk.
     #[inline(always)]
@@ -238,6 +259,10 @@ impl Selective for Text<'_> {
 }
 
 impl Selective for Numbers {
+    fn free_digits(&self, state: &NumberState) -> u32 {
+        state.free_digits()
+    }
+
     fn live(&self, state: NumberState) -> Live {
         Live::of(self.next_bytes(state))
     }
