@@ -4,12 +4,33 @@ use super::dfa::{Dfa, StateId};
 use super::scanner::Scanner;
 use super::spelling::{Pending, Spelling, push_plain};
 use super::text::{Text, TextState, UNBOUNDED};
+use crate::byte_set::ByteSet;
+
+/// From the space to the tilde.
+pub(crate) const PRINTABLE: ByteSet = ByteSet::of_ascii((1 << 0x7f) - (1 << 0x20));
 
 /// Long runs of these are single tokens in most vocabularies, the longest runs first.
 const FILLERS: [char; 5] = [' ', 'a', 'A', '-', '0'];
 
 /// The most bytes that a character which was begun can lack: the rest of a surrogate pair.
 const LONGEST_PENDING: u64 = 11;
+
+/// What holds for all that [`Text::finish`] appends, from any state of one automaton.
+#[derive(Clone, Copy)]
+pub(crate) struct Finishes {
+    /// The most bytes of a character, and the most characters past those that are due.
+    width: u64,
+    farthest: u64,
+    /// A superset of the bytes.
+    pub bytes: ByteSet,
+}
+
+impl Finishes {
+    /// The most bytes, if at most `min` characters are due.
+    pub fn longest(&self, min: u32) -> u64 {
+        (u64::from(min) + self.farthest) * self.width + LONGEST_PENDING
+    }
+}
 
 /// The character of a range that is shortest to spell, with a rank that is lower for such ones.
 fn plainest(low: char, high: char) -> (usize, char) {
@@ -31,15 +52,19 @@ impl Text<'_> {
                 if next == state { min.saturating_sub(self.dfa.shortest(state)) } else { 1 };
             let count = (padding as usize).min(limit - out.len() + 1).max(1);
             let start = out.len();
-            match self.spelling {
-                Spelling::Raw => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
-                _ => push_plain(out, c),
-            }
+            self.spell(c, out);
             let end = start + count * (out.len() - start);
             while out.len() < end {
                 out.extend_from_within(start..start + (out.len() - start).min(end - out.len()));
             }
             (state, min, max) = (next, min.saturating_sub(count as u32), less(max, count as u32));
+        }
+    }
+
+    fn spell(&self, c: char, out: &mut Vec<u8>) {
+        match self.spelling {
+            Spelling::Raw => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+            _ => push_plain(out, c),
         }
     }
 
@@ -81,13 +106,14 @@ impl Text<'_> {
         best.map(|((_, c), next)| (c, next))
     }
 
-    /// A bound on the bytes that [`finish`](Self::finish) appends from any state with at most
-    /// `min` characters due.
-    pub fn longest_finish(&self, min: u32) -> u64 {
+    /// Takes time in the size of the automaton.
+    pub fn finishes(&self) -> Finishes {
         let Dfa { alphabet, reach, .. } = &**self.dfa;
-        let mut widths = vec![usize::MAX; alphabet.class_count()];
+        let (mut widths, mut spelled) = (vec![usize::MAX; alphabet.class_count()], Vec::new());
         for ((low, high), class) in alphabet.ranges() {
-            widths[class as usize] = widths[class as usize].min(plainest(low, high).0);
+            let (width, c) = plainest(low, high);
+            widths[class as usize] = widths[class as usize].min(width);
+            self.spell(c, &mut spelled);
         }
         // A class is of use only if some state takes it and no narrower one to the same place.
         let width_from = |state: StateId| {
@@ -98,7 +124,8 @@ impl Text<'_> {
         };
         let width = (1..reach.len() as StateId).map(width_from).max().unwrap_or(1);
         let farthest = reach.iter().skip(1).map(|reach| reach.shortest).max().unwrap_or(0);
-        (u64::from(min) + u64::from(farthest)) * width as u64 + LONGEST_PENDING
+        let bytes = PRINTABLE | spelled.into_iter().chain(0x80..0xc0).collect();
+        Finishes { width: width as u64, farthest: farthest.into(), bytes }
     }
 }
 

@@ -5,7 +5,7 @@ mod avoid;
 mod count;
 pub(crate) mod dfa;
 mod expr;
-mod finish;
+pub(crate) mod finish;
 pub(crate) mod format;
 mod graph;
 mod interner;

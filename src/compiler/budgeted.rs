@@ -1,5 +1,8 @@
 //! A run of a machine that must end within a number of tokens.
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use super::sequence::{Filled, Run, Sequence};
@@ -7,7 +10,8 @@ use crate::error::MatchError;
 use crate::mask::budget::{BudgetCache, Place, Reckoner};
 use crate::mask::cache::MaskCache;
 use crate::mask::machine::Machine;
-use crate::mask::token_set::{get_bit, set_bit};
+use crate::mask::token_set::set_bit;
+use crate::simd::clear_from;
 
 /// Tokens that end the output in time, and the index of the next.
 type Plan = (Arc<[u32]>, usize);
@@ -34,12 +38,17 @@ pub(super) struct Budgeted<M: Machine> {
 
 impl<M: Machine> Budgeted<M> {
     pub fn new(
-        run: Run<M>,
+        mut run: Run<M>,
         cache: Arc<BudgetCache>,
         max_tokens: usize,
         stop_tokens: &[u32],
     ) -> Result<Self, MatchError> {
-        let reckoner = Reckoner::new(&cache.vocabulary, stop_tokens);
+        let reckoner = run.look_ahead(|machine, store, at| {
+            Reckoner::new(
+                Place { cache: &cache, machine, store, at, left: max_tokens },
+                stop_tokens,
+            )
+        })?;
         let mut this =
             Self { run, cache, reckoner, max_tokens, now: Outlook::default(), past: Vec::new() };
         this.now.ample_steps = this.reckon(|reckoner, place| reckoner.ample_steps(place))?;
@@ -76,15 +85,17 @@ impl<M: Machine> Budgeted<M> {
     /// Gives whether any token was cleared.
     #[inline(never)]
     fn narrow(&mut self, row: &mut [u32]) -> Result<bool, MatchError> {
-        let whole = row.to_vec();
-        self.reckon(|reckoner, place| reckoner.narrow(place, row))??;
-        if *row != *whole
-            && let Some((plan, next)) = self.plan()?
+        let Some(mut unfit) = self.reckon(|reckoner, place| reckoner.unfit(place, row))?? else {
+            self.now.ample_steps = 1;
+            return Ok(false);
+        };
+        if let Some((plan, next)) = self.plan()?
             && let Some(&token) = plan.get(next)
         {
-            set_bit(row, token, get_bit(&whole, token));
+            set_bit(&mut unfit, token, false);
         }
-        Ok(*row != *whole)
+        clear_from(row, &unfit);
+        Ok(unfit.iter().any(|&word| word != 0))
     }
 
     /// The outlook after a token that the run has just taken, if the token fits.
@@ -154,6 +165,7 @@ impl<M: Machine> Sequence for Budgeted<M> {
         if steps < self.past.len() {
             self.now = self.past.swap_remove(steps);
             self.past.truncate(steps);
+            self.reckoner.go_back(self.left());
         }
     }
 

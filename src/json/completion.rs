@@ -6,15 +6,19 @@
 
 mod bound;
 mod draft;
+mod mending;
 mod rest;
 mod shortest;
+mod sizes;
 
 use std::sync::OnceLock;
 
 use self::bound::Bounds;
+pub(super) use self::mending::fresh_members;
 use self::shortest::Shortest;
 use super::machine::{JsonMachine, WHITESPACE};
 use super::store::{Cursor, Mode, Store};
+use crate::automaton::finish::PRINTABLE;
 use crate::byte_set::ByteSet;
 use crate::mask::completion::Completion;
 use crate::mask::machine::Machine;
@@ -51,15 +55,24 @@ impl JsonMachine {
             out.leeway =
                 out.leeway.max(self.shortest().leeway(&self.nodes).saturating_add(first.length));
         }
-        if !first.may_be_taken || !out.is_within_limit() {
+        if first.doubt_end <= start || !out.is_within_limit() {
             return out.is_within_limit();
         }
+        let mark = store.mark();
+        if self.step_text(store, at, &out.bytes[start..first.doubt_end]).is_some() {
+            return true;
+        }
+        store.release(mark);
         loop {
             let (taken, after) = self.take_draft(store, at, &out.bytes[start..]);
             at = after;
             if start + taken < out.bytes.len() {
                 out.bytes.truncate(start + taken);
-                let Some((byte, next)) = self.mend(store, at) else { return false };
+                let mended = self.mend(store, at, !out.lacking);
+                let Some((byte, next)) = mended.or_else(|| self.mend(store, at, out.lacking))
+                else {
+                    return false;
+                };
                 out.bytes.push(byte);
                 at = next;
             }
@@ -95,16 +108,15 @@ impl JsonMachine {
         (draft.len(), at)
     }
 
-    /// A byte that the machine takes: if possible one whose draft ends the scalar with no more
+    /// One of `among` that the machine takes: if possible one whose draft ends the scalar with no more
     /// mending, and of those the one with the shortest draft.
-    fn mend(&self, store: &mut Store, at: Cursor) -> Option<(u8, Cursor)> {
-        let mut bytes = self.next_bytes(store, at);
+    fn mend(&self, store: &mut Store, at: Cursor, among: ByteSet) -> Option<(u8, Cursor)> {
+        let mut bytes = self.next_bytes(store, at) & among;
         if !matches!(at.mode, Mode::InKey | Mode::InString) {
             bytes = bytes & !WHITESPACE;
         }
         let others = !(MENDERS[0] | MENDERS[1]);
-        let printable: ByteSet = (b' '..=b'~').collect();
-        let order = [MENDERS[0], MENDERS[1], others & printable, others & !printable];
+        let order = [MENDERS[0], MENDERS[1], others & PRINTABLE, others & !PRINTABLE];
         let mut text = Vec::new();
         let least = self.draft(store, at, 0, &mut text)?.length;
         let (mut free, mut barred) = (None::<(u64, u8)>, Vec::new());

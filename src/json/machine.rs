@@ -211,7 +211,7 @@ impl JsonMachine {
                     self.narrow_factor(store, entry, is_met)
                 }
                 _ if !is_met(entry.child) => None,
-                Container::Array => self.note_repeat(entry, repeat),
+                Container::Array => self.note_item(store, entry, frame.count, value, repeat),
                 _ => Some(entry),
             };
             store.entries.extend(kept);
@@ -360,7 +360,8 @@ impl Machine for JsonMachine {
     }
 
     fn exception_bytes(&self, store: &mut Store, at: Cursor) -> Option<ByteSet> {
-        matches!(at.mode, Mode::InKey | Mode::InString).then(|| self.bytes_toward_taken(store, at))
+        (matches!(at.mode, Mode::InKey | Mode::InString) || at.mode == Mode::InBare && at.is_risky)
+            .then(|| self.bytes_toward_taken(store, at))
     }
 
     fn write_completion(&self, store: &mut Store, at: Cursor, out: &mut Completion) -> bool {

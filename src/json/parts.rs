@@ -102,10 +102,8 @@ impl JsonMachine {
     }
 
     fn bare_parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a>) {
-        // Whether a number repeats depends on its value, which its spelling does not give away early.
         if at.is_risky {
-            let bytes = self.thread_bytes(store, at.threads) & !WHITESPACE;
-            out.push(Part::Bytes { bytes, from: at });
+            self.risky_bare_parts(store, at, out);
             return self.parts_after_scalar(store, at, out);
         }
         for index in at.threads.range() {
@@ -116,13 +114,29 @@ impl JsonMachine {
                     // What follows a whole document is up to the grammar around it.
                     follow: if is_root { ByteSet::ALL } else { AFTER_NUMBER },
                     exit: Cursor { threads: Span::new(index, index + 1), ..at },
-                    exceptions: Exceptions::None,
+                    exceptions: store.frame(at.frame).exceptions(),
                 });
             }
         }
         if let Some(from) = Self::words_only(store, at) {
             out.push(Part::Bytes { bytes: self.thread_bytes(store, from.threads), from });
             self.parts_after_scalar(store, from, out);
+        }
+    }
+
+    /// The parts that add to a bare value which may repeat. Only the real cursor can end it.
+    fn risky_bare_parts<'a>(&'a self, store: &Store, at: Cursor, out: &mut Parts<'a>) {
+        let has_lexemes = Self::has_few_taken_numbers(store, at);
+        for &thread in store.threads[at.threads.range()].iter().filter(|_| has_lexemes) {
+            if let Thread::Number { case, state } = thread {
+                let lexeme = Lexeme::Number(self.nodes.numbers(case), state);
+                let (follow, exceptions) = (ByteSet::EMPTY, Exceptions::Closing(ByteSet::ALL));
+                out.push(Part::Lexeme { lexeme, follow, exit: at, exceptions });
+            }
+        }
+        if let Some(from) = if has_lexemes { Self::words_only(store, at) } else { Some(at) } {
+            let bytes = self.thread_bytes(store, from.threads) & !WHITESPACE;
+            out.push(Part::Bytes { bytes, from });
         }
     }
 
@@ -160,7 +174,8 @@ impl JsonMachine {
                 continue;
             }
             let exceptions = match () {
-                () if onward.is_empty() => Exceptions::None,
+                () if onward.is_empty() && is_key => Exceptions::Later,
+                () if onward.is_empty() => store.frame(at.frame).exceptions(),
                 () if text.stays_endless(state) => Exceptions::Closing(onward),
                 () => Exceptions::Any,
             };

@@ -45,10 +45,9 @@ impl JsonMachine {
                 _ => {}
             }
         }
-        Some(Cursor {
-            threads: Span::since(start, &store.threads)?,
-            ..self.cursor(store, frame, mode)
-        })
+        let threads = Span::since(start, &store.threads)?;
+        let at = Cursor { threads, ..self.cursor(store, frame, mode) };
+        if at.is_risky { self.offer_unused(store, at) } else { Some(at) }
     }
 
     #[inline]

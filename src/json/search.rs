@@ -2,9 +2,12 @@
 
 use super::machine::JsonMachine;
 use super::store::{Cursor, Mode, Store, Thread};
+use crate::automaton::scanner::Scanner;
 use crate::automaton::spelling::Pending;
 use crate::byte_set::ByteSet;
-use crate::mask::machine::Machine;
+use crate::mask::machine::{MANY_VALUES, Machine};
+use crate::mask::words::BARE_END;
+use crate::number::EXACT_DIGITS;
 
 /// A search that is not done after this many steps refuses. The way that an earlier search found
 /// is found again by a shorter one, so this makes no dead end.
@@ -17,9 +20,6 @@ const DETOURS: ByteSet = ByteSet::of(b"0.\\");
 /// Outside strings these only ever spell a value again.
 const RESPELLINGS: ByteSet = ByteSet::of(b" \t\r\nE+");
 const DIGITS: ByteSet = ByteSet::of(b"0123456789");
-
-/// The decimal digits that every double keeps apart.
-const EXACT_DIGITS: usize = 15;
 
 struct Level {
     at: Cursor,
@@ -37,7 +37,9 @@ impl JsonMachine {
         let unsure = Cursor { mode: Mode::Unsure, is_risky: false, ..at };
         let is_in_scalar =
             |at: Cursor| matches!(at.mode, Mode::InKey | Mode::InString | Mode::InBare);
-        if at.mode == Mode::Unsure || is_blind && is_in_scalar(at) {
+        if at.mode == Mode::Unsure
+            || is_blind && is_in_scalar(at) && !self.is_endless_string(store, at)
+        {
             return Some(unsure);
         }
         if self.is_safe(store, at) {
@@ -68,6 +70,13 @@ impl JsonMachine {
         result
     }
 
+    /// Whether no text can be in the way of a string before it ends.
+    fn is_endless_string(&self, store: &Store, at: Cursor) -> bool {
+        at.mode == Mode::InString
+            && matches!(store.threads[at.threads.range()], [Thread::Text { case, state }]
+                if self.nodes.text(case).0.stays_endless(state))
+    }
+
     fn is_in_char(store: &Store, at: Cursor) -> bool {
         matches!(at.mode, Mode::InKey | Mode::InString)
             && Self::pending(store, at).is_some_and(|pending| pending != Pending::None)
@@ -84,7 +93,7 @@ impl JsonMachine {
             && if parts.next().is_some() {
                 significant == 0
             } else {
-                significant > EXACT_DIGITS + 1
+                significant > EXACT_DIGITS as usize + 1
             }
     }
 
@@ -118,13 +127,14 @@ impl JsonMachine {
             return true;
         }
         if at.mode == Mode::InBare {
-            // More numbers start so than were ever taken.
-            let room = EXACT_DIGITS.saturating_sub(at.text.range().len()) as u32;
+            let taken = Self::most_taken(store, at);
             let has_many = store.threads[at.threads.range()].iter().any(|thread| {
-                matches!(thread, Thread::Number { state, .. }
-                    if 10u64.pow(state.free_digits().min(room)) > store.branches.len() as u64 + 1)
+                matches!(thread, Thread::Number { state, .. } if state.values_ahead() > taken)
             });
-            return has_many || self.ends_safely(store, at);
+            return has_many
+                || self.has_unseen_integer(store, at)
+                || self.has_unseen_word(store, at)
+                || self.ends_safely(store, at);
         }
         if !matches!(at.mode, Mode::InKey | Mode::InString) {
             return false;
@@ -132,10 +142,56 @@ impl JsonMachine {
         if Self::pending(store, at).is_none() {
             return self.has_unseen_word(store, at);
         }
-        let is_endless = store.threads[at.threads.range()].iter().any(|&thread| {
-            matches!(thread, Thread::Text { case, state } if self.nodes.text(case).0.is_endless(state))
+        let has_many = store.threads[at.threads.range()].iter().any(|&thread| {
+            let Thread::Text { case, state } = thread else { return false };
+            let text = self.nodes.text(case).0;
+            // Two free characters make more texts than memory holds.
+            text.is_endless(state) || text.dfa.is_any() && state.max > 2
         });
-        is_endless || !store.frame(at.frame).is_blind && self.taken_bytes(store, at).is_empty()
+        has_many || !store.frame(at.frame).is_blind && self.taken_bytes(store, at).is_empty()
+    }
+
+    /// A bound on the values that the current one must differ from.
+    fn most_taken(store: &Store, at: Cursor) -> u64 {
+        let frame = store.frame(at.frame);
+        // Each leaf has a branch of its own.
+        if frame.may_repeat() { store.branches.len() as u64 } else { frame.count.into() }
+    }
+
+    /// Whether a number that may repeat can be left to its lexeme. See [`MANY_VALUES`].
+    pub(super) fn has_few_taken_numbers(store: &Store, at: Cursor) -> bool {
+        !store.frame(at.frame).is_blind && Self::most_taken(store, at) < MANY_VALUES
+    }
+
+    /// Whether an integer can end, or go on, as none has before.
+    fn has_unseen_integer(&self, store: &Store, at: Cursor) -> bool {
+        let digits = &store.text[at.text.range()];
+        let Some(taken) = store.frame(at.frame).bytes_after_integer(store, digits) else {
+            return false;
+        };
+        store.threads[at.threads.range()].iter().any(|&thread| {
+            let Thread::Number { case, state } = thread else { return false };
+            let numbers = self.nodes.numbers(case);
+            let mut unseen = (numbers.next_bytes(state) & !taken).iter();
+            numbers.is_integral()
+                && (!taken.contains(BARE_END) && numbers.is_final(state)
+                    || unseen.any(|byte| numbers.step(state, byte).is_some()))
+        })
+    }
+
+    /// The bytes that keep a bare value on its way to a taken one. Only integers show that early.
+    fn bytes_toward_number(&self, store: &Store, at: Cursor) -> ByteSet {
+        let is_integral = |thread: &Thread| match *thread {
+            Thread::Number { case, .. } => self.nodes.numbers(case).is_integral(),
+            _ => true,
+        };
+        let mut bytes = self.thread_bytes(store, at.threads);
+        if store.threads[at.threads.range()].iter().all(is_integral) {
+            let digits = &store.text[at.text.range()];
+            bytes =
+                bytes & store.frame(at.frame).bytes_after_integer(store, digits).unwrap_or(bytes);
+        }
+        bytes
     }
 
     /// A bare value ends only with the next byte, and a comma would make the cursor risky again.
@@ -150,17 +206,15 @@ impl JsonMachine {
         let frame = store.frame(at.frame);
         let is_unseen = |&thread: &Thread| {
             let Thread::Words { case, first, end, offered, .. } = thread else { return false };
-            // More values start so than the array holds.
-            if offered.is_none() && !frame.may_repeat() && end - first >= frame.count {
+            // More strings start so than the array holds.
+            if at.mode == Mode::InString && !frame.may_repeat() && end - first >= frame.count {
                 return true;
             }
             let words = self.nodes.words(case);
             let is_offered = |&index: &u32| {
                 offered.is_none_or(|offered| offered.get(&store.bits, words.len(), index))
             };
-            (first..end)
-                .filter(is_offered)
-                .any(|index| !frame.leaves().contains(&store.branches, words.word(index)))
+            (first..end).filter(is_offered).any(|index| !frame.has_seen(store, words.word(index)))
         };
         !frame.is_blind && store.threads[at.threads.range()].iter().any(is_unseen)
     }
@@ -184,6 +238,9 @@ impl JsonMachine {
 
     /// Like `taken_bytes`, in any spelling.
     pub(super) fn bytes_toward_taken(&self, store: &Store, at: Cursor) -> ByteSet {
+        if at.mode == Mode::InBare {
+            return self.bytes_toward_number(store, at);
+        }
         let Some(pending) = Self::pending(store, at) else {
             // Only words are left, and the cached lexeme has no part in them.
             return ByteSet::EMPTY;

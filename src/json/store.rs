@@ -106,7 +106,7 @@ pub(super) struct Entry {
     /// The required members still to come. In an array, the repeat.
     pub required_left: u32,
     pub ordered_done: u32,
-    /// See `ObjectCase::bit_count`.
+    /// See `ObjectCase::bit_count`, and for an array `JsonMachine::listed_items`.
     pub bits: Bits,
 }
 

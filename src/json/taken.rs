@@ -2,6 +2,9 @@
 //!
 //! A set is a ternary search tree in an append-only pool. Adding a word copies only its path, so
 //! every older version of the set stays valid. No word may be a prefix of another.
+//!
+//! The `n`th branch of one position tells other bytes apart by their `n`th bit and not by their
+//! order, so a byte is found within nine branches in whatever order the words came.
 
 use crate::byte_set::ByteSet;
 
@@ -12,12 +15,15 @@ pub(super) struct Taken(u32);
 #[derive(Clone, Copy)]
 pub(super) struct Branch {
     byte: u8,
-    /// For a lower byte, for this byte, and for a higher one.
+    /// For another byte whose bit is clear, for one whose bit is set, and for this byte.
     links: [Taken; 3],
 }
 
-fn side(byte: u8, branch: &Branch) -> usize {
-    (byte.cmp(&branch.byte) as isize + 1) as usize
+const SAME: usize = 2;
+
+/// The link that `byte` takes at the `turn`th branch of its position.
+fn side(byte: u8, branch: &Branch, turn: u32) -> usize {
+    if byte == branch.byte { SAME } else { usize::from(byte) >> turn & 1 }
 }
 
 impl Taken {
@@ -28,9 +34,9 @@ impl Taken {
     /// The set of what follows `prefix`, if any word starts so.
     fn after(mut self, pool: &[Branch], prefix: &[u8]) -> Option<Self> {
         for &byte in prefix {
-            loop {
+            for turn in 0.. {
                 let branch = self.branch(pool)?;
-                self = branch.links[side(byte, branch)];
+                self = branch.links[side(byte, branch, turn)];
                 if byte == branch.byte {
                     break;
                 }
@@ -39,6 +45,7 @@ impl Taken {
         Some(self)
     }
 
+    /// Whether some word starts with `word`.
     pub fn contains(self, pool: &[Branch], word: &[u8]) -> bool {
         self.after(pool, word).is_some()
     }
@@ -56,7 +63,7 @@ impl Taken {
         while let Some(branch) = self.branch(pool) {
             bytes.insert(branch.byte);
             branch.links[0].first_bytes(pool, bytes);
-            self = branch.links[2];
+            self = branch.links[1];
         }
     }
 
@@ -65,15 +72,13 @@ impl Taken {
         if self.contains(pool, word) {
             return false;
         }
-        let (mut old, mut rest) = (*self, word);
+        let (mut old, mut rest, mut turn) = (*self, word, 0);
         *self = Self(pool.len() as u32 + 1);
         while let [byte, after @ ..] = rest {
             let fresh = Branch { byte: *byte, links: Default::default() };
             let mut branch = old.branch(pool).copied().unwrap_or(fresh);
-            let side = side(*byte, &branch);
-            if side == 1 {
-                rest = after;
-            }
+            let side = side(*byte, &branch, turn);
+            (rest, turn) = if side == SAME { (after, 0) } else { (rest, turn + 1) };
             old = branch.links[side];
             if !rest.is_empty() {
                 branch.links[side] = Self(pool.len() as u32 + 2);

@@ -6,10 +6,28 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
+use smallvec::{SmallVec, smallvec};
+
 use super::store::{Container, Frame, Store};
 use super::taken::Taken;
+use crate::byte_set::ByteSet;
+use crate::mask::machine::Exceptions;
 use crate::mask::words::{BARE_END, Words};
-use crate::number::Decimal;
+use crate::number::{Decimal, EXACT_DIGITS};
+
+/// The first bytes of the leaves that are no string. No plain spelling starts with a control
+/// character. Small integers, `true`, `false` and `null` are spelled out, and other numbers hashed.
+const DEPTH: u8 = 0;
+const LENGTH: u8 = 1;
+const SPELLED: u8 = 2;
+const HASHED: u8 = 3;
+
+/// The size of an item bounds the bytes in which a token budget might spell it again. A number
+/// counts for this much, and any other value for its bytes and a margin for escapes and punctuation.
+pub(super) const NUMBER_SIZE: u16 = 72;
+pub(super) const TEXT_MARGIN: u16 = 14;
+
+type Leaf = SmallVec<[u8; 24]>;
 
 /// One hash as a reader of doubles sees the value, and one of its exact value.
 #[derive(Clone, Copy, Default, Hash)]
@@ -23,11 +41,15 @@ pub(super) struct Watch {
     may_repeat: bool,
     depth: u32,
     leaves: Taken,
+    /// The size of the members so far, and of the longest of them. Both saturate.
+    size: u16,
+    longest: u16,
     /// Of the members so far.
     digest: Digest,
     key: u64,
 }
 
+#[derive(Clone, Copy)]
 pub(super) enum Finished<'a> {
     /// In its plain spelling, with its end byte.
     Scalar(&'a [u8]),
@@ -50,27 +72,58 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 impl Digest {
-    fn of_scalar(text: &[u8]) -> Self {
-        let digits = text.strip_suffix(&[BARE_END]).and_then(|digits| str::from_utf8(digits).ok());
-        match digits.and_then(|digits| digits.parse::<f64>().ok().zip(Decimal::parse(digits))) {
-            // Adding zero turns -0 into 0.
-            Some((double, exact)) => Self([hash((double + 0.0).to_bits()), hash((b'#', exact))]),
-            None => Self([hash(text); 2]),
+    /// With the scalar's leaf, unless that is its text.
+    fn of_scalar(text: &[u8]) -> (Self, Option<Leaf>) {
+        let Some(bare) = text.strip_suffix(&[BARE_END]) else {
+            return (Self([hash(text); 2]), None);
+        };
+        let spelled = |text: &[u8]| {
+            let mut leaf: Leaf = smallvec![SPELLED];
+            leaf.extend_from_slice(text);
+            leaf.push(BARE_END);
+            leaf
+        };
+        let digits = str::from_utf8(bare).unwrap_or_default();
+        let is_plain = bare.len() <= EXACT_DIGITS as usize
+            && digits != "-0"
+            && bare.iter().all(|&byte| byte.is_ascii_digit() || byte == b'-');
+        let Some(double) = (!is_plain).then(|| digits.parse::<f64>().ok()).flatten() else {
+            return (Self([hash(bare); 2]), Some(spelled(bare)));
+        };
+        let exact = Decimal::parse(digits);
+        if double.fract() != 0.0 || double.abs() >= 10f64.powi(EXACT_DIGITS as i32) {
+            let rough = hash(double.to_bits());
+            return (
+                Self([rough, hash((b'#', exact))]),
+                Some(Leaf::from_slice(&tagged(HASHED, rough))),
+            );
         }
+        let plain = (double as i64).to_string();
+        let rough = hash(plain.as_bytes());
+        let fine = if exact == Decimal::parse(&plain) { rough } else { hash((b'#', exact)) };
+        (Self([rough, fine]), Some(spelled(plain.as_bytes())))
     }
 }
 
-/// A word for a set of taken texts. No plain spelling starts with a control character.
 fn tagged(tag: u8, value: u64) -> [u8; 9] {
     let mut word = [tag; 9];
     word[1..].copy_from_slice(&value.to_le_bytes());
     word
 }
 
+fn counted(tag: u8, count: u32) -> [u8; 5] {
+    let [first, second, third, fourth] = count.to_be_bytes();
+    [tag, first, second, third, fourth]
+}
+
+fn text_size(text: &[u8]) -> u16 {
+    u16::try_from(text.len()).unwrap_or(u16::MAX).saturating_add(TEXT_MARGIN)
+}
+
 /// The number of values in a list that may spell one value in several ways.
 pub(super) fn distinct_literals(words: &Words) -> u64 {
     let mut digests: Vec<_> =
-        (0..words.len()).map(|index| Digest::of_scalar(words.word(index)).0[0]).collect();
+        (0..words.len()).map(|index| Digest::of_scalar(words.word(index)).0.0[0]).collect();
     digests.sort_unstable();
     digests.dedup();
     digests.len() as u64
@@ -91,15 +144,48 @@ impl Frame {
             .is_some_and(|watch| watch.may_repeat || watch.compares_items && self.count > 1)
     }
 
+    /// Those of a scalar in this container that is on its way to no taken one.
+    #[inline]
+    pub fn exceptions(&self) -> Exceptions {
+        if self.watch.is_some() { Exceptions::Later } else { Exceptions::None }
+    }
+
     pub fn leaves(&self) -> Taken {
         self.watch.map(|watch| watch.leaves).unwrap_or_default()
+    }
+
+    /// Whether a listed word, with its end byte, has come in any item.
+    pub fn has_seen(&self, store: &Store, word: &[u8]) -> bool {
+        let leaf = word.ends_with(&[BARE_END]).then(|| Digest::of_scalar(word).1).flatten();
+        self.leaves().contains(&store.branches, leaf.as_deref().unwrap_or(word))
+    }
+
+    /// The bytes that follow `digits` in the integers so far, with [`BARE_END`] if it is one of them.
+    /// `None` if a number has come that is too large or fine to be known by its digits.
+    pub fn bytes_after_integer(&self, store: &Store, digits: &[u8]) -> Option<ByteSet> {
+        let (leaves, mut prefix) = (self.leaves(), Leaf::from_slice(&[SPELLED]));
+        prefix.extend_from_slice(digits);
+        let is_known = !self.is_blind && !leaves.contains(&store.branches, &[HASHED]);
+        is_known.then(|| leaves.bytes_after(&store.branches, &prefix))
+    }
+
+    /// What this container adds to the size of the longest item of the outermost array around it
+    /// that compares its items. See [`NUMBER_SIZE`].
+    pub fn watched_size(&self) -> u64 {
+        match self
+            .watch
+            .map_or(0, |watch| if watch.depth == 1 { watch.longest } else { watch.size })
+        {
+            u16::MAX => u64::MAX,
+            size => size.into(),
+        }
     }
 
     pub fn start_watch(&mut self, store: &mut Store, compares_items: bool) {
         let parent = *store.frame(self.parent);
         let Watch { depth, mut leaves, .. } = parent.watch.unwrap_or_default();
         // Depths count as leaves so that a search for a new item cannot descend for ever.
-        let is_new = leaves.insert(&mut store.branches, &tagged(0, depth.into()));
+        let is_new = leaves.insert(&mut store.branches, &counted(DEPTH, depth));
         let may_repeat = parent.may_repeat_member() && !is_new;
         self.is_blind = parent.is_blind && parent.watch.is_some();
         self.watch = Some(Watch {
@@ -122,6 +208,7 @@ impl Frame {
         if let Some(key) = key {
             watch.leaves.insert(&mut store.branches, key);
             watch.key = hash(key);
+            watch.size = watch.size.saturating_add(text_size(key));
         }
         true
     }
@@ -131,17 +218,21 @@ impl Frame {
     pub fn watch_value(&mut self, store: &mut Store, value: Finished<'_>) -> Option<Repeat> {
         let may_repeat_member = self.may_repeat_member();
         let Some(watch) = &mut self.watch else { return Some(Repeat::No) };
-        let (digest, may_repeat) = match value {
+        let (digest, size, may_repeat) = match value {
+            Finished::Scalar(_) | Finished::Unknown if may_repeat_member && self.is_blind => {
+                return None;
+            }
             Finished::Unknown => {
                 self.is_blind = true;
-                (Digest::default(), false)
+                (Digest::default(), 0, false)
             }
-            Finished::Scalar(_) if may_repeat_member && self.is_blind => return None,
             Finished::Scalar(text) => {
-                let digest = Digest::of_scalar(text);
-                let bare = tagged(1, digest.0[0]);
-                let leaf = if text.ends_with(b"\"") { text } else { &bare };
-                (digest, !watch.leaves.insert(&mut store.branches, leaf) && may_repeat_member)
+                let (digest, leaf) = Digest::of_scalar(text);
+                let is_new =
+                    watch.leaves.insert(&mut store.branches, leaf.as_deref().unwrap_or(text));
+                let is_number = leaf.is_some() && !text[0].is_ascii_alphabetic();
+                let size = if is_number { NUMBER_SIZE } else { text_size(text) };
+                (digest, size, !is_new && may_repeat_member)
             }
             Finished::Container(id) => {
                 let child = store.frame(id);
@@ -149,30 +240,43 @@ impl Frame {
                 self.is_blind |= child.is_blind;
                 watch.leaves = inner.leaves;
                 let is_array = child.container == Container::Array;
-                (Digest(inner.digest.0.map(|half| hash((is_array, half)))), inner.may_repeat)
+                let digest = Digest(inner.digest.0.map(|half| hash((is_array, half))));
+                (digest, inner.size.saturating_add(TEXT_MARGIN), inner.may_repeat)
             }
         };
         if may_repeat && self.is_blind {
             return None;
         }
-        // Lengths count as leaves so that a search for a new item cannot append for ever.
-        let is_longest = watch.leaves.insert(&mut store.branches, &tagged(2, self.count.into()));
-        watch.may_repeat &= may_repeat && !is_longest;
-        // A sum does not depend on the order of an object's members.
-        let place = if self.container == Container::Array { self.count.into() } else { watch.key };
-        for (sum, half) in watch.digest.0.iter_mut().zip(digest.0) {
-            *sum = sum.wrapping_add(hash((place, half)));
+        (watch.size, watch.longest) = (watch.size.saturating_add(size), watch.longest.max(size));
+        // The outermost array is no part of an item.
+        if watch.depth > 1 {
+            // Lengths count as leaves so that a search for a new item cannot append for ever.
+            let is_longest = watch.leaves.insert(&mut store.branches, &counted(LENGTH, self.count));
+            watch.may_repeat &= may_repeat && !is_longest;
+            // A sum does not depend on the order of an object's members.
+            let is_array = self.container == Container::Array;
+            let place = if is_array { self.count.into() } else { watch.key };
+            for (sum, half) in watch.digest.0.iter_mut().zip(digest.0) {
+                *sum = sum.wrapping_add(hash((place, half)));
+            }
         }
         if !watch.compares_items {
             return Some(Repeat::No);
         }
-        let mut is_new = |half: usize| {
-            self.taken.insert(&mut store.branches, &tagged(half as u8, digest.0[half]))
-        };
-        Some(match (is_new(0), is_new(1)) {
-            (false, false) if may_repeat => Repeat::Exact,
-            (false, true) if may_repeat => Repeat::AsDoubles,
-            _ => Repeat::No,
+        let [rough, fine] = digest.0;
+        let mut word = Leaf::from_slice(&rough.to_le_bytes());
+        let is_alike = may_repeat && self.taken.contains(&store.branches, &word);
+        // Most values are exact as doubles, and a short word is quicker to add.
+        if rough == fine {
+            word.push(0);
+        } else {
+            word.extend_from_slice(&tagged(1, fine));
+        }
+        let is_new = self.taken.insert(&mut store.branches, &word);
+        Some(match (is_alike, is_new) {
+            (true, false) => Repeat::Exact,
+            (true, true) => Repeat::AsDoubles,
+            (false, _) => Repeat::No,
         })
     }
 }

@@ -6,27 +6,17 @@
 //! allowed tokens are split into classes that cost the same, and one of each is tried.
 
 mod classes;
+mod narrowing;
 mod partition;
+mod sorting;
 mod speller;
-
-use smallvec::SmallVec;
+mod ways;
 
 pub(crate) use self::classes::BudgetCache;
-use self::partition::Partition;
+use self::narrowing::Calm;
 use self::speller::Speller;
 use super::completion::{Completion, MAX_COMPLETION, NAMED};
 use super::machine::Machine;
-use super::token_set::{get_bit, set_bit, tokens_of};
-use crate::byte_set::ByteSet;
-use crate::error::MatchError;
-use crate::simd::clear_from;
-use crate::vocab::Vocabulary;
-use crate::vocab::trie::Trie;
-
-/// With one of these a token may end a string or a key, or spell a filler in another way.
-const QUOTING: ByteSet = ByteSet::of(b"\"\\<>");
-/// What numbers are spelled with, and what may stand around a value.
-const UNQUOTED: ByteSet = ByteSet::of(b"0123456789.eE+-,:[]{} \t\r\n");
 
 /// A machine at one place, with `left` tokens to go.
 pub(crate) struct Place<'a, M: Machine> {
@@ -37,19 +27,6 @@ pub(crate) struct Place<'a, M: Machine> {
     pub left: usize,
 }
 
-/// What is known of the tokens of one class.
-#[derive(Clone, Copy)]
-enum Verdict {
-    Untried,
-    All(bool),
-    /// The completion has fillers that a token may take the place of. Such a token is tried by
-    /// itself, and all others fit alike.
-    Mixed {
-        fillers: ByteSet,
-        others_fit: Option<bool>,
-    },
-}
-
 /// Reckons costs for one sequence. It holds only scratch space and the stop tokens.
 #[derive(Clone)]
 pub(crate) struct Reckoner {
@@ -57,17 +34,23 @@ pub(crate) struct Reckoner {
     speller: Speller,
     /// Each byte of a completion is a token, so its length bounds its cost.
     has_every_byte: bool,
+    calm: Option<Calm>,
 }
 
 impl Reckoner {
-    pub fn new(vocabulary: &Vocabulary, stop_tokens: &[u32]) -> Self {
-        let trie = vocabulary.trie();
-        let has_every_byte = (0..0xc0).chain(0xc2..0xf5).all(|byte| {
-            let node = trie.child(Trie::ROOT, byte);
-            node.is_some_and(|node| trie.tokens_at(node).iter().any(|t| !stop_tokens.contains(t)))
-        });
-        let completion = Completion { stop_tokens: stop_tokens.into(), ..Completion::default() };
-        Self { completion, speller: Speller::default(), has_every_byte }
+    pub fn new<M: Machine>(place: Place<'_, M>, stop_tokens: &[u32]) -> Self {
+        let Place { cache, machine, store, at, .. } = place;
+        let lacking = cache.lacking_bytes(stop_tokens);
+        Self {
+            completion: Completion {
+                stop_tokens: stop_tokens.into(),
+                lacking,
+                ..Completion::default()
+            },
+            speller: Speller::default(),
+            has_every_byte: (machine.completion_bound(store, at, cache).bytes & lacking).is_empty(),
+            calm: None,
+        }
     }
 
     pub fn stop_tokens(&self) -> &[u32] {
@@ -80,8 +63,10 @@ impl Reckoner {
             return 0;
         }
         let bound = place.machine.completion_bound(place.store, place.at, place.cache);
-        let room = place.left.saturating_sub(1).min(MAX_COMPLETION) as u64;
-        (room.saturating_sub(bound.base) / bound.per_token.saturating_add(1)) as usize
+        // One token is the next, and one is the stop token.
+        let room = place.left.min(MAX_COMPLETION) as u64;
+        let spare = room.checked_sub(bound.base.saturating_add(2));
+        spare.map_or(0, |spare| 1 + spare / bound.per_token.saturating_add(1)) as usize
     }
 
     /// The tokens of the completion, with a stop token last, unless there are more than are left.
@@ -96,7 +81,7 @@ impl Reckoner {
     /// Whether the cost of `place` is within what is left.
     pub fn fits<M: Machine>(&mut self, place: Place<'_, M>) -> bool {
         let Place { cache, machine, store, at, left } = place;
-        self.write(cache, machine, store, at, left).is_some_and(|()| self.is_within(cache, left))
+        self.write(cache, machine, store, at, left).is_some_and(|()| self.is_within(cache, left, 0))
     }
 
     /// `None` if the completion cannot be spelled in `left` tokens.
@@ -126,115 +111,18 @@ impl Reckoner {
         !stop_tokens.is_empty() && named.last().is_none_or(|last| !stop_tokens.contains(last))
     }
 
-    /// Whether the completion would fit even with `more` bytes, and a token for each byte.
-    fn has_room(&self, left: usize, more: u64) -> bool {
-        let most = (self.completion.bytes.len() as u64).saturating_add(more);
-        self.has_every_byte && most < left.min(MAX_COMPLETION) as u64
+    /// The most that any suffix of the completion costs, as far as that is known without spelling.
+    fn ceiling(&self) -> u64 {
+        if self.has_every_byte { self.speller.ceiling(&self.completion) + 1 } else { u64::MAX }
     }
 
-    fn is_within(&mut self, cache: &BudgetCache, left: usize) -> bool {
+    /// The completion is spelled only if its ceiling does not leave `margin` tokens to spare.
+    fn is_within(&mut self, cache: &BudgetCache, left: usize, margin: u64) -> bool {
         let stop = usize::from(self.needs_stop());
-        self.has_room(left, 0)
+        self.ceiling().saturating_add(margin) <= left as u64
             || self
                 .speller
                 .count(&cache.vocabulary, &self.completion)
-                .is_some_and(|n| n + stop <= left)
-    }
-
-    /// Clears in `row`, which holds the machine's mask, the tokens that do not fit. Stop tokens
-    /// stay as they are.
-    pub fn narrow<M: Machine>(
-        &mut self,
-        mut place: Place<'_, M>,
-        row: &mut [u32],
-    ) -> Result<(), MatchError> {
-        let stops = self.stop_tokens().iter().copied().filter(|&token| get_bit(row, token));
-        let stops: SmallVec<[u32; 4]> = stops.collect();
-        stops.iter().for_each(|&token| set_bit(row, token, false));
-        if place.left == 0 {
-            row.fill(0);
-            return Ok(());
-        }
-        let mark = M::mark(place.store);
-        let partition = Partition::new(&mut place, row);
-        M::release(place.store, mark);
-        place.machine.take_error(place.store)?;
-
-        let mut rest = row.to_vec();
-        let mut verdicts = vec![Verdict::Untried; partition.class_count()];
-        for (token, class) in partition.listed() {
-            set_bit(&mut rest, token, false);
-            if !self.judge(&mut place, token, &mut verdicts[class])? {
-                set_bit(row, token, false);
-            }
-        }
-        let mut class = Vec::new();
-        while let Some(first) = { tokens_of(&rest).next() } {
-            let is_class = partition.wide_class_of(first, &rest, &mut class);
-            clear_from(&mut rest, &class);
-            let mut verdict = Verdict::Untried;
-            for token in tokens_of(&class) {
-                let fits = self.judge(&mut place, token, &mut verdict)?;
-                set_bit(row, token, fits);
-                if !is_class {
-                    verdict = Verdict::Untried;
-                } else if let Verdict::All(fit) = verdict {
-                    if !fit {
-                        clear_from(row, &class);
-                    }
-                    break;
-                }
-            }
-        }
-        stops.iter().for_each(|&token| set_bit(row, token, true));
-        Ok(())
-    }
-
-    /// Whether `token` fits. It is tried only if the `verdict` on its class does not tell.
-    fn judge<M: Machine>(
-        &mut self,
-        place: &mut Place<'_, M>,
-        token: u32,
-        verdict: &mut Verdict,
-    ) -> Result<bool, MatchError> {
-        let text = || place.cache.vocabulary.text(token).unwrap_or_default().iter().copied();
-        match verdict {
-            Verdict::All(fit) => Ok(*fit),
-            Verdict::Untried => {
-                let fits = self.try_token(place, token)?;
-                let Completion { bytes, leeway, .. } = &self.completion;
-                *verdict = if *leeway == 0 || fits && self.has_room(place.left - 1, *leeway) {
-                    Verdict::All(fits)
-                } else {
-                    let fillers = bytes.iter().copied().chain(text()).collect::<ByteSet>();
-                    Verdict::Mixed { fillers: fillers | UNQUOTED, others_fit: None }
-                };
-                Ok(fits)
-            }
-            Verdict::Mixed { fillers, others_fit } => {
-                if text().any(|byte| QUOTING.contains(byte)) || text().all(|b| fillers.contains(b))
-                {
-                    return self.try_token(place, token);
-                }
-                match *others_fit {
-                    Some(fit) => Ok(fit),
-                    None => Ok(*others_fit.insert(self.try_token(place, token)?)),
-                }
-            }
-        }
-    }
-
-    fn try_token<M: Machine>(
-        &mut self,
-        place: &mut Place<'_, M>,
-        token: u32,
-    ) -> Result<bool, MatchError> {
-        let (cache, machine, store) = (place.cache, place.machine, &mut *place.store);
-        let mark = M::mark(store);
-        let after = machine.step_token(store, place.at, token, cache.vocabulary.text(token));
-        let left = place.left - 1;
-        let fits = after.is_some_and(|at| self.fits(Place { cache, machine, store, at, left }));
-        M::release(store, mark);
-        machine.take_error(store).map(|()| fits)
+                .is_some_and(|count| count + stop <= left)
     }
 }

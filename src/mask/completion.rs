@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 
+use crate::byte_set::ByteSet;
+
 /// The longest completion, in bytes. A place whose way out is longer fits no budget.
 pub(crate) const MAX_COMPLETION: usize = 1 << 18;
 
@@ -17,6 +19,8 @@ pub(crate) struct Completion {
     /// Zero, unless fillers had to differ from the text so far, as keys and unique items must.
     /// Then it bounds the bytes that another text in the last string or number would add.
     pub leeway: u64,
+    /// The bytes that are no token, which a writer avoids where it has the choice.
+    pub lacking: ByteSet,
     /// The token of each [`NAMED`] byte.
     pub(super) named: Vec<u32>,
     pub(super) stop_tokens: SmallVec<[u32; 4]>,
@@ -51,15 +55,17 @@ impl Completion {
     }
 }
 
-/// Now and for the next `n` tokens, `n` being one or more, the completion has at most
-/// `base + n * per_token` bytes.
+/// Now and after the next token, the completion has at most `base` bytes. Each further token adds
+/// at most `per_token`.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Bound {
     pub base: u64,
     pub per_token: u64,
+    /// A vocabulary that has these bytes as tokens spells every completion of the machine.
+    pub bytes: ByteSet,
 }
 
 impl Bound {
     /// No promise. Every mask is then checked against the budget.
-    pub const NONE: Self = Self { base: u64::MAX, per_token: u64::MAX };
+    pub const NONE: Self = Self { base: u64::MAX, per_token: u64::MAX, bytes: ByteSet::ALL };
 }

@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use super::cache::Entry;
-use super::machine::{Lexeme, Machine};
+use super::machine::{Lexeme, MANY_VALUES, Machine};
 use super::scan::Region;
 use super::token_set::get_bit;
+use crate::automaton::scanner::Scanner;
 use crate::automaton::spelling::{Decoded, Pending, Spelling, push_plain};
 use crate::automaton::text::TextState;
 use crate::byte_set::ByteSet;
+use crate::number::{NUMBER_BYTES, NumberState, Numbers};
 use crate::vocab::trie::{NodeId, Trie};
 
 /// Tokens whose bit is settled last, by running them through the machine.
@@ -39,12 +41,14 @@ impl Doubts {
     }
 }
 
-/// Where the tokens that add text to a lexeme leave it.
+/// Where the tokens that add text to a lexeme leave it, or leave a number few values.
 pub(super) struct Exits {
     /// The first bytes of that text, in its plain spelling.
     heads: ByteSet,
     /// Sorted. A node's tokens are a slice of its ancestors', so an address stands for a node.
     places: Box<[usize]>,
+    /// Present for a number: the tokens that go on past its end, which no entry covers.
+    past_number: Option<Box<[u32]>>,
 }
 
 fn places(trie: &Trie, node: NodeId) -> Range<usize> {
@@ -56,13 +60,37 @@ impl Exits {
     #[inline]
     pub fn of<'a>(entry: &'a Entry, region: Region<'_>, lexeme: Lexeme<'_>) -> &'a Self {
         entry.exit_index.get_or_init(|| {
+            if let Lexeme::Number(numbers, state) = lexeme {
+                return Self::of_number(region, numbers, state);
+            }
             let exits = entry.exits().filter(|&exit| exit != region.node);
             let mut places: Box<[_]> = exits.map(|exit| places(region.trie, exit).start).collect();
             places.sort_unstable();
-            let mut exits = Self { heads: ByteSet::ALL, places };
+            let mut exits = Self { heads: ByteSet::ALL, places, past_number: None };
             exits.heads = exits.find_heads(region, lexeme).unwrap_or(ByteSet::ALL);
             exits
         })
+    }
+
+    fn of_number(Region { trie, node }: Region<'_>, numbers: &Numbers, start: NumberState) -> Self {
+        let (mut few, mut past, mut pending) = (Vec::new(), Vec::new(), vec![(node, start)]);
+        while let Some((parent, state)) = pending.pop() {
+            for child in trie.children(parent) {
+                if let Some(next) = numbers.step(state, trie.label(child)) {
+                    pending.push((child, next));
+                    if next.values_ahead() < MANY_VALUES && !trie.tokens_at(child).is_empty() {
+                        few.push(places(trie, child).start);
+                    }
+                } else if parent != node
+                    && !NUMBER_BYTES.contains(trie.label(child))
+                    && numbers.is_final(state)
+                {
+                    past.extend_from_slice(trie.tokens_under(child));
+                }
+            }
+        }
+        few.sort_unstable();
+        Self { heads: ByteSet::ALL, places: few.into(), past_number: Some(past.into()) }
     }
 
     /// Whether a token may close the lexeme on a text that starts with one of `bytes`. For keys
@@ -113,9 +141,15 @@ pub(super) fn collect<M: Machine>(
     doubts: &mut Doubts,
 ) {
     let trie = region.trie;
+    let past_number = only.and_then(|(exits, _)| exits.past_number.as_deref());
+    doubts.unknown.extend_from_slice(past_number.unwrap_or_default());
     let mut pending = vec![(region.node, at)];
     while let Some((node, at)) = pending.pop() {
-        let Some(bytes) = machine.exception_bytes(store, at) else {
+        // Only its first byte begins a number, so the machine may know of none yet.
+        let is_number_due = past_number.is_some() && node == region.node;
+        let bytes =
+            if is_number_due { Some(NUMBER_BYTES) } else { machine.exception_bytes(store, at) };
+        let Some(bytes) = bytes else {
             doubts.unknown.extend_from_slice(trie.tokens_under(node));
             continue;
         };

@@ -26,13 +26,19 @@ pub(crate) enum Lexeme<'a> {
     Number(&'a Arc<Numbers>, NumberState),
 }
 
+/// A number that can come to this many values is taken to have one that is free.
+pub(crate) const MANY_VALUES: u64 = 1_000_000;
+
 /// Where a lexeme promises more than the machine allows, because some of its texts are taken:
 /// a key that was used, an item that would repeat. The builder checks such tokens one by one.
 #[derive(Clone, Copy)]
 pub(crate) enum Exceptions {
     None,
+    /// None now, but the text will be taken, and so can be in the way of a completion.
+    Later,
     /// Only tokens that end the lexeme can be wrong, and only if they start with one of these
-    /// bytes when spelled plainly.
+    /// bytes when spelled plainly. A number has no `follow` then: the tokens that leave it are
+    /// checked, and so are those after which it has fewer than [`MANY_VALUES`] ahead.
     Closing(ByteSet),
     /// Any token along [`Machine::exception_bytes`] can be wrong.
     Any,

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::numbers::Form;
 use super::scanner::Phase;
-use super::{NumberState, Numbers};
+use super::{Decimal, NumberState, Numbers};
 use crate::automaton::scanner::Scanner;
 
 /// The bytes of a number, in the order that breaks ties. `E` and `+` never shorten one.
@@ -20,6 +20,27 @@ impl Numbers {
     /// The most bytes of any number: its digits, a point, two signs and an exponent.
     pub fn longest_text(&self) -> u64 {
         self.digits as u64 + 4 + super::EXPONENT_DIGITS as u64
+    }
+
+    /// The most bytes that [`shortest_finish`](Self::shortest_finish) appends, from any state.
+    pub fn longest_finish(&self) -> u64 {
+        let to_interval = |[low, high]: &[Decimal; 2]| match self.form {
+            // A sign, and one digit more than the first number has.
+            Form::Integer => low.scale() + 3,
+            // The digits of an end, the zeros before or after them, punctuation and an exponent.
+            _ => {
+                let digits = low.digits().len().max(high.digits().len()) as i64;
+                digits + low.scale().max(-high.scale()).max(0) + 8
+            }
+        };
+        match self.form {
+            Form::Any => 1,
+            _ if self.is_dense => {
+                let intervals = self.sides.iter().flat_map(|side| &side.ends);
+                self.longest_text().min(intervals.map(to_interval).fold(2, i64::max) as u64)
+            }
+            _ => self.longest_text(),
+        }
     }
 
     /// Appends the first of the shortest texts that finish the number. After its first byte, that

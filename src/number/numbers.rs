@@ -73,6 +73,11 @@ impl Numbers {
         Ok(Some(Self { form, digits, has_zero, sides, is_symmetric, lattice, is_dense }))
     }
 
+    /// Whether each value has one spelling, which is that of an integer.
+    pub fn is_integral(&self) -> bool {
+        self.form == Form::Integer
+    }
+
     /// The number of distinct values that can be spelled, or `cap` if there are more.
     /// It can be too low where `not_multiple_of` leaves more than some 50,000, and never too high.
     pub fn count(&self, cap: u64) -> u64 {

@@ -1,12 +1,13 @@
 //! Budgets on real schemas and real vocabularies.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use fastrand::Rng;
-use maskwright::{Compiler, JsonOptions, MatchError, Vocabulary, VocabularyOptions};
+use maskwright::{Compiler, Grammar, JsonOptions, MatchError, Vocabulary, VocabularyOptions};
 
-use crate::support::{public_cases, validator};
-use crate::walks::{has_misread_number, least_budget, text_of, waste, within};
+use crate::support::{fault, public_cases, validator};
+use crate::walks::{least_budget, text_of, waste, within};
 
 fn llama3() -> Compiler {
     let folder = std::env::var_os("MASKWRIGHT_VOCABULARIES").expect("MASKWRIGHT_VOCABULARIES");
@@ -14,39 +15,51 @@ fn llama3() -> Compiler {
     Compiler::new(Vocabulary::load(path, &VocabularyOptions::default()).unwrap())
 }
 
-/// It takes every 20th schema. `MASKWRIGHT_STRIDE=1` takes all, in about a quarter of an hour.
+/// The output of one walk, or `None` if the budget is rightly refused.
+fn walk(grammar: &Grammar, budget: usize, seed: u64, name: &str) -> Option<String> {
+    let matcher = match within(grammar, budget) {
+        Err(MatchError::BudgetTooSmall { least, .. }) => {
+            assert!(least.is_some_and(|least| least > budget), "{name}: {least:?}");
+            return None;
+        }
+        matcher => matcher.unwrap(),
+    };
+    Some(text_of(&waste(matcher, budget, &mut Rng::with_seed(seed), false, name)))
+}
+
+/// It takes every 60th schema. `MASKWRIGHT_STRIDE=1` takes all.
 #[test]
 #[ignore = "needs MASKWRIGHT_DATA and MASKWRIGHT_VOCABULARIES"]
 fn walks_on_the_corpus_end_valid_and_in_time() {
     let stride = std::env::var("MASKWRIGHT_STRIDE").map_or(60, |stride| stride.parse().unwrap());
-    let (compiler, mut random) = (llama3(), Rng::with_seed(1));
-    let (mut walks, mut refusals, mut invalid) = ([0; 3], [0; 3], Vec::new());
-    for case in public_cases("maskbench.jsonl.gz").iter().step_by(stride) {
+    let (compiler, cases) = (llama3(), public_cases("maskbench.jsonl.gz"));
+    let (mut walks, mut refusals, mut faults) = ([0; 3], [0; 3], Vec::new());
+    let (mut uncompiled, mut unjudged) = (0, 0);
+    for (number, case) in (0..).zip(&cases).step_by(stride) {
         let Ok(grammar) = compiler.json_schema(&case.schema, &JsonOptions::default()) else {
+            uncompiled += 1;
             continue;
         };
         let validator = validator(&case.schema);
+        unjudged += usize::from(validator.is_none());
         for (index, budget) in [32, 200, 1000].into_iter().enumerate() {
-            let matcher = match within(&grammar, budget) {
-                Err(MatchError::BudgetTooSmall { least, .. }) => {
-                    assert!(least.is_some_and(|least| least > budget), "{}", case.name);
-                    refusals[index] += 1;
-                    continue;
-                }
-                matcher => matcher.unwrap(),
-            };
-            let text = text_of(&waste(matcher, budget, &mut random, false, &case.name));
-            walks[index] += 1;
-            if let (Some(validator), Ok(value)) = (&validator, serde_json::from_str(&text))
-                && let Err(error) = validator.validate(&value)
-                && !has_misread_number(&value)
-            {
-                invalid.push(format!("{}: {:.200}", case.name, error.to_string()));
+            // One failed walk must not hide those of the later schemas.
+            let outcome = catch_unwind(AssertUnwindSafe(|| {
+                let text = walk(&grammar, budget, number * 3 + index as u64, &case.name)?;
+                let fault = validator.as_ref().and_then(|it| fault(it, &case.schema, &text));
+                assert_eq!(fault, None, "{}: {text}", case.name);
+                Some(())
+            }));
+            match outcome {
+                Ok(Some(())) => walks[index] += 1,
+                Ok(None) => refusals[index] += 1,
+                Err(_) => faults.push(format!("{} within {budget}", case.name)),
             }
         }
     }
+    println!("{uncompiled} schemas do not compile, and the validator refuses {unjudged} others");
     println!("budgets of 32, 200 and 1000: {walks:?} walks, {refusals:?} refused at the start");
-    assert!(invalid.is_empty(), "{}", invalid.join("\n"));
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 #[test]

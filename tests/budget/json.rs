@@ -1,14 +1,12 @@
 //! JSON closes in time, whatever the schema still asks for.
 
 use fastrand::Rng;
-use maskwright::{Compiler, JsonOptions};
+use maskwright::{Compiler, JsonOptions, Vocabulary, VocabularyOptions};
 
-use crate::support::{BYTES, REAL, any_order, hard_cases, validator};
-use crate::walks::{
-    MIXED, has_misread_number, least_budget, outputs, strain_the_bound, text_of, waste, within,
-};
+use crate::support::{BYTES, REAL, any_order, fault, hard_cases, validator};
+use crate::walks::{MIXED, least_budget, outputs, strain_the_bound, text_of, waste, within};
 
-const SCHEMAS: [&str; 30] = [
+const SCHEMAS: [&str; 36] = [
     r#"true"#,
     r#"{"type":"number","minimum":1000.5,"multipleOf":0.25}"#,
     r#"{"type":"string","minLength":30,"maxLength":40}"#,
@@ -39,14 +37,18 @@ const SCHEMAS: [&str; 30] = [
     r#"{"anyOf":[{"type":"string","pattern":"^a.*xxxx$"},{"type":"string","minLength":12},{"enum":["ab",10,100.5]}]}"#,
     r#"{"oneOf":[{"type":"integer","multipleOf":7},{"type":"integer","multipleOf":1001}]}"#,
     r#"{"type":"object","properties":{"a\"b":{"enum":["\\","\n"]},"é":{"type":"string","pattern":"^[\\x00-\\x1f]{3}$"}},"required":["é"]}"#,
+    r#"{"type":"array","uniqueItems":true,"items":{"type":"string"}}"#,
+    r#"{"type":"array","uniqueItems":true,"items":{"type":"string","pattern":"^(a|b{9})+$"}}"#,
+    r#"{"type":"array","uniqueItems":true,"minItems":2,"items":{"enum":["a","ab","name","a name"]}}"#,
+    r#"{"type":"array","uniqueItems":true,"items":{"type":"integer","minimum":0,"maximum":12}}"#,
+    r#"{"type":"object","properties":{"a":{"type":"string","maxLength":9},"b":{"type":"string","pattern":"name$"}},"required":["a","b"]}"#,
+    r#"{"type":"object","patternProperties":{"a$":{"type":"array","minItems":3}},"required":["id"]}"#,
 ];
 
 fn assert_valid(schema: &str, texts: &[String]) {
     let Some(validator) = validator(schema) else { return };
     for text in texts {
-        // The oracle's parser has limits on depth and on numbers that JSON has not.
-        let Ok(value) = serde_json::from_str(text) else { continue };
-        assert!(validator.is_valid(&value) || has_misread_number(&value), "{schema}\n{text}");
+        assert_eq!(fault(&validator, schema, text), None, "{schema}\n{text}");
     }
 }
 
@@ -64,14 +66,8 @@ fn every_walk_ends_valid_and_in_time() {
 
 #[test]
 fn an_ample_budget_never_runs_out() {
-    // Most of the other schemas with unique items have no bound.
-    let unique = [
-        SCHEMAS[18],
-        r#"{"type":"array","uniqueItems":true,"items":{"type":"string"}}"#,
-        r#"{"type":"array","uniqueItems":true,"items":{"type":"string","pattern":"^(a|b{9})+$"}}"#,
-    ];
     let mut random = Rng::with_seed(5);
-    for schema in SCHEMAS.into_iter().filter(|text| !text.contains("uniqueItems")).chain(unique) {
+    for schema in SCHEMAS {
         let grammar = BYTES.json_schema(schema, &JsonOptions::default()).unwrap();
         strain_the_bound(&grammar, &mut random, schema);
     }
@@ -102,6 +98,30 @@ fn a_real_vocabulary_agrees_token_by_token() {
         let budget = least_budget(&grammar).unwrap() + 2;
         let matcher = waste(within(&grammar, budget).unwrap(), budget, &mut random, true, schema);
         assert_valid(schema, &[text_of(&matcher)]);
+    }
+}
+
+#[test]
+fn a_vocabulary_that_lacks_bytes_ends_in_time() {
+    let mut random = Rng::with_seed(6);
+    for lacking in [&b"\0\r\xf1"[..], b"a\xc3", b" 0"] {
+        let all =
+            (0..MIXED.vocabulary().size() as u32).filter_map(|id| MIXED.vocabulary().text(id));
+        let mut tokens: Vec<_> =
+            all.filter(|text| !matches!(text, [byte] if lacking.contains(byte))).collect();
+        tokens.push(b"<stop>");
+        let stop_tokens = Some(vec![tokens.len() as u32 - 1]);
+        let options = VocabularyOptions { stop_tokens, ..Default::default() };
+        let compiler = Compiler::new(Vocabulary::new(tokens, &options).unwrap());
+        for schema in [0, 3, 8, 13, 29, 31, 34].map(|index| SCHEMAS[index]) {
+            let grammar = compiler.json_schema(schema, &JsonOptions::default()).unwrap();
+            let Some(least) = least_budget(&grammar) else { continue };
+            for budget in [least + 3, least + 150] {
+                let matcher = within(&grammar, budget).unwrap();
+                let matcher = waste(matcher, budget, &mut random, budget < 20, schema);
+                assert_valid(schema, &[text_of(&matcher)]);
+            }
+        }
     }
 }
 

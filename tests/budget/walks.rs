@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use fastrand::Rng;
 use maskwright::{Compiler, Grammar, MatchError, Matcher, MatcherOptions};
-use serde_json::Value;
 
 use crate::support::{byte_vocabulary, checked_mask, mask, tokens_in};
 
@@ -41,18 +40,6 @@ pub fn text_of(matcher: &Matcher) -> String {
     let vocabulary = matcher.grammar().compiler().vocabulary();
     let texts = matcher.tokens().iter().filter_map(|&token| vocabulary.text(token));
     String::from_utf8_lossy(&texts.collect::<Vec<_>>().concat()).into()
-}
-
-/// The validator's parser turns `-0` and integers past 64 bits into doubles, and then misjudges them.
-pub fn has_misread_number(value: &Value) -> bool {
-    match value {
-        Value::Number(number) if number.is_f64() => number
-            .as_f64()
-            .is_some_and(|x| x.abs() >= 2f64.powi(63) || x == 0.0 && x.is_sign_negative()),
-        Value::Array(items) => items.iter().any(has_misread_number),
-        Value::Object(members) => members.values().any(has_misread_number),
-        _ => false,
-    }
 }
 
 /// A token of `row`, from a random place on. It is the stop token only if there is no other.

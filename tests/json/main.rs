@@ -8,3 +8,4 @@ mod masks;
 mod matcher;
 mod schemas;
 mod support;
+mod unique;

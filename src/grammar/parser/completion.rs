@@ -47,6 +47,8 @@ struct Search<'a> {
     states: &'a [State],
     legs: Vec<Leg>,
     queue: BinaryHeap<Reverse<(u64, u64, usize)>>,
+    /// With one thread, the way on must not depend on the text that finishes it.
+    has_many_threads: bool,
 }
 
 impl Search<'_> {
@@ -57,7 +59,7 @@ impl Search<'_> {
     }
 
     fn start(&mut self, chart: &Chart, frame: FrameId, thread: Option<usize>, finish: &[u8]) {
-        let hash = FxBuildHasher.hash_one(finish);
+        let hash = FxBuildHasher.hash_one(self.has_many_threads.then_some(finish));
         for (frame, at) in chart.ways_on(frame, None) {
             self.push(finish.len() as u64, hash, Leg { frame, at, previous: None, thread });
         }
@@ -101,7 +103,9 @@ impl<M: Machine> Parser<M> {
         out: &mut Completion,
     ) -> bool {
         let (shortest, states) = (self.shortest(), &self.tables.network.states[..]);
-        let mut search = Search { shortest, states, legs: Vec::new(), queue: BinaryHeap::new() };
+        let (legs, queue) = (Vec::new(), BinaryHeap::new());
+        let mut search =
+            Search { shortest, states, legs, queue, has_many_threads: at.thread_count() > 1 };
         if let Some(frame) = at.ended {
             search.start(&store.chart, frame, None, &[]);
         }

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::rest::{Key, Piece, Progress, Rest};
 use super::shortest::{ENDLESS, Shortest, shortest_word};
+use crate::automaton::spelling::Pending;
 use crate::json::machine::JsonMachine;
 use crate::json::nodes::{Case, CaseId, NodeId, Nodes, Repeats};
 use crate::json::store::{Container, Cursor, Mode, Store, Thread};
@@ -16,8 +17,9 @@ use crate::mask::completion::MAX_COMPLETION;
 pub(super) struct Draft {
     /// The bytes of all of it, written or not.
     pub length: u64,
-    /// A key or an item in it may be taken, so the machine may refuse it.
-    pub may_be_taken: bool,
+    /// The machine takes all of it if it takes the output up to here, past the last key or item
+    /// that may be taken.
+    pub doubt_end: usize,
     /// It has fillers that must differ from what came before.
     pub depends_on_text: bool,
 }
@@ -32,6 +34,8 @@ struct Way {
     /// The members that follow it here, and whether they are the first.
     pieces: Range<usize>,
     is_first: bool,
+    /// Whether the member may be, or be part of, a repeat.
+    may_repeat: bool,
     /// The way on from the container's end.
     outer: usize,
     /// The bytes from the member's end to the document's.
@@ -39,12 +43,15 @@ struct Way {
 }
 
 /// The shortest start that was found: bytes, perhaps a whole value, and the way on from there.
+#[derive(Default)]
 struct Start {
     length: u64,
     bytes: Vec<u8>,
     has_value: bool,
     way: usize,
     is_fresh_key: bool,
+    /// It is a fresh key, and starts as one that was used or is declared.
+    is_key_in_doubt: bool,
 }
 
 struct Drafter<'a> {
@@ -69,13 +76,7 @@ impl JsonMachine {
         if at.mode == Mode::Done {
             return Some(Draft::default());
         }
-        let best = Start {
-            length: ENDLESS,
-            bytes: Vec::new(),
-            has_value: false,
-            way: 0,
-            is_fresh_key: false,
-        };
+        let best = Start { length: ENDLESS, ..Start::default() };
         let (nodes, shortest) = (&self.nodes, self.shortest());
         let mut drafter = Drafter {
             machine: self,
@@ -92,7 +93,7 @@ impl JsonMachine {
         let follows_fresh_key = at.mode == Mode::Key && frame.taken != Taken::default();
         let mut draft = Draft {
             length: Some(drafter.best.length).filter(|&length| length != ENDLESS)?,
-            may_be_taken: frame.watch.is_some() || drafter.best.is_fresh_key,
+            doubt_end: 0,
             depends_on_text: frame.may_repeat_member() && !super::is_in_scalar(at)
                 || follows_fresh_key && drafter.best.is_fresh_key,
         };
@@ -155,6 +156,7 @@ impl Drafter<'_> {
                 node: entry.child,
                 pieces: 0..0,
                 is_first: false,
+                may_repeat: false,
                 outer: 0,
                 length: 0,
             };
@@ -173,6 +175,7 @@ impl Drafter<'_> {
                     node,
                     pieces: start..self.rest.pieces.len(),
                     is_first: frame.count == 0,
+                    may_repeat: frame.may_repeat_member(),
                     outer,
                     length: length.saturating_add(self.ways[outer].length),
                 });
@@ -244,6 +247,13 @@ impl Drafter<'_> {
                 }
             }
         }
+        if self.best.is_fresh_key {
+            let taken = self.machine.taken_bytes(store, at);
+            self.best.is_key_in_doubt = match JsonMachine::pending(store, at) {
+                Some(Pending::None) => taken.contains(self.best.bytes[opening.len()]),
+                _ => !taken.is_empty(),
+            };
+        }
     }
 
     /// Of the names that a thread can still spell: one that is required, the cheapest that is
@@ -294,16 +304,25 @@ impl Drafter<'_> {
     fn write(&mut self, limit: usize, out: &mut Vec<u8>, draft: &mut Draft) {
         out.extend_from_slice(&self.best.bytes);
         let mut way = self.ways[self.best.way].clone();
-        let mut open = SmallVec::new();
+        let (mut open, mut is_in_doubt) = (SmallVec::new(), self.best.is_key_in_doubt);
         if self.best.has_value {
             self.write_value(way.node, limit, out, &mut open);
-            self.write_members(limit, out, &mut open, draft);
+            is_in_doubt |= self.write_members(limit, out, &mut open);
         }
-        while let Some(case) = way.case {
-            draft.depends_on_text |= self.needs_fresh(case, &way.pieces);
-            draft.may_be_taken |= draft.depends_on_text;
-            open.push(Open { case, pieces: way.pieces, is_first: way.is_first, written: 0 });
-            self.write_members(limit, out, &mut open, draft);
+        loop {
+            if let Some(case) = way.case {
+                let needs_fresh = self.needs_fresh(case, &way.pieces);
+                draft.depends_on_text |= needs_fresh;
+                open.push(Open { case, pieces: way.pieces, is_first: way.is_first, written: 0 });
+                is_in_doubt |=
+                    needs_fresh | way.may_repeat | self.write_members(limit, out, &mut open);
+            }
+            if std::mem::take(&mut is_in_doubt) {
+                draft.doubt_end = out.len();
+            }
+            if way.case.is_none() {
+                return;
+            }
             way = self.ways[way.outer].clone();
         }
     }
@@ -332,18 +351,11 @@ impl Drafter<'_> {
         open.push(Open { case, pieces: start..self.rest.pieces.len(), is_first: true, written: 0 });
     }
 
-    /// Writes the rest of the `open` containers.
-    fn write_members(
-        &mut self,
-        limit: usize,
-        out: &mut Vec<u8>,
-        open: &mut Stack,
-        draft: &mut Draft,
-    ) {
+    /// Writes the rest of the `open` containers. Gives whether a new one has fillers that may collide.
+    fn write_members(&mut self, limit: usize, out: &mut Vec<u8>, open: &mut Stack) -> bool {
+        let mut may_collide = false;
         while let Some(top) = open.last_mut().filter(|_| out.len() <= limit) {
-            if top.is_first {
-                draft.may_be_taken |= self.needs_fresh(top.case, &top.pieces);
-            }
+            may_collide |= top.is_first && self.needs_fresh(top.case, &top.pieces);
             if top.pieces.is_empty() {
                 out.push(if let Case::Array(_) = self.nodes.case(top.case) { b']' } else { b'}' });
                 open.pop();
@@ -371,6 +383,7 @@ impl Drafter<'_> {
             }
             self.write_value(piece.node, limit, out, open);
         }
+        may_collide
     }
 }
 

@@ -36,19 +36,28 @@ pub(super) struct Progress<'a> {
     pub option: Option<u32>,
 }
 
+pub(super) type Pieces = SmallVec<[Piece; 16]>;
+
 #[derive(Default)]
 pub(super) struct Rest {
-    pub pieces: SmallVec<[Piece; 16]>,
+    pub pieces: Pieces,
+}
+
+impl Key {
+    /// Its bytes, with the colon.
+    pub fn length(self, nodes: &Nodes, shortest: &Shortest, container: CaseId) -> u64 {
+        match self {
+            Self::None => 0,
+            Self::Declared(member) => nodes.object(container).names.word(member).len() as u64 + 2,
+            Self::Fresh(case) => shortest.lengths[case as usize].saturating_add(1),
+        }
+    }
 }
 
 impl Piece {
     /// The bytes of one such member, with a comma.
     pub fn length(&self, nodes: &Nodes, shortest: &Shortest, container: CaseId) -> u64 {
-        let key = match self.key {
-            Key::None => 0,
-            Key::Declared(member) => nodes.object(container).names.word(member).len() as u64 + 2,
-            Key::Fresh(case) => shortest.lengths[case as usize].saturating_add(1),
-        };
+        let key = self.key.length(nodes, shortest, container);
         key.saturating_add(shortest.length(self.node)).saturating_add(1)
     }
 }

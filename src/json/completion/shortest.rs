@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::rest::{Progress, Rest};
+use super::rest::{Pieces, Progress, Rest};
+use super::sizes::{longest_part, widest_child};
 use crate::json::nodes::{Case, CaseId, NodeId, Nodes};
 use crate::mask::completion::MAX_COMPLETION;
 use crate::mask::words::{BARE_END, Words};
@@ -138,6 +139,15 @@ impl Shortest {
         self.best[node as usize].1
     }
 
+    /// The members of a case's shortest value.
+    pub fn pieces(&self, nodes: &Nodes, id: CaseId) -> Pieces {
+        let mut rest = Rest::default();
+        if let Case::Array(_) | Case::Object(_) = nodes.case(id) {
+            rest.add(nodes, self, id, Progress::default());
+        }
+        rest.pieces
+    }
+
     pub fn write_scalar(&self, nodes: &Nodes, id: CaseId, limit: usize, out: &mut Vec<u8>) {
         match self.kept_scalar(id) {
             [] => spell_scalar(nodes, id, limit, out),
@@ -154,12 +164,11 @@ impl Shortest {
     pub fn leeway(&self, nodes: &Nodes) -> u64 {
         *self.leeway.get_or_init(|| {
             let children = self.order.iter().map(|&id| {
-                let mut longest = 0;
-                nodes.case(id).for_each_child(|child| {
-                    let cases = nodes.node(child).cases.iter();
-                    longest = cases.fold(longest, |most, &id| most.max(self.lengths[id as usize]));
-                });
-                longest.saturating_add(super::bound::longest_part(nodes, id))
+                let part = match nodes.case(id) {
+                    Case::Number(numbers) => numbers.longest_text(),
+                    _ => longest_part(nodes, id, &|text| text.finishes()) + 1,
+                };
+                widest_child(nodes, &self.lengths, id).saturating_add(part)
             });
             children.max().unwrap_or(0)
         })

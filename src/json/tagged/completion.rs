@@ -6,6 +6,7 @@ use super::step::PYTHON;
 use super::style::Head;
 use super::{Cursor, Phase, Store, Tagged};
 use crate::automaton::spelling::{Decoded, Pending, Spelling};
+use crate::json::completion::fresh_members;
 use crate::json::nodes::Case;
 use crate::json::store::{self, Mode};
 use crate::mask::budget::BudgetCache;
@@ -222,7 +223,9 @@ impl Tagged<'_> {
         let members = nodes.node(self.json.root).cases.iter().map(|&id| match nodes.case(id) {
             Case::Object(object) => {
                 let asked = object.factors.iter().map(|factor| factor.members.len() as u64);
-                asked.sum::<u64>() + u64::from(object.required_count.max(object.min))
+                asked.sum::<u64>()
+                    + u64::from(object.required_count)
+                    + fresh_members(nodes.case(id))
             }
             _ => 0,
         });
@@ -230,14 +233,17 @@ impl Tagged<'_> {
         let tags = (style.open.len() + head + style.close.len() + 2) as u64;
         let readings = at.readings(store).map(|at| self.json.bound(&store.json, at.json, cache));
         let json = readings.max_by_key(|bound| bound.base).unwrap_or(Bound::NONE);
+        let markup =
+            [style.open, style.close].into_iter().chain(style.heads.iter().map(|it| it.text));
+        // A raw string holds the characters that JSON escapes.
+        let bytes = json.bytes | markup.flat_map(str::bytes).chain(0..b' ').collect();
         if style.is_nested {
             // At worst every byte is a quote, and one more has been begun.
             let widen = |bytes: u64| bytes.saturating_mul(style.open.len() as u64);
-            return Bound {
-                base: widen(json.base.saturating_add(1)),
-                per_token: widen(json.per_token),
-            };
+            let base = widen(json.base.saturating_add(1));
+            return Bound { base, per_token: widen(json.per_token), bytes };
         }
-        Bound { base: json.base.saturating_add(tags * (members.max().unwrap_or(0) + 1)), ..json }
+        let base = json.base.saturating_add(tags.saturating_mul(members.max().unwrap_or(0) + 1));
+        Bound { base, bytes, ..json }
     }
 }

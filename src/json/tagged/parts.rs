@@ -177,7 +177,7 @@ impl<'a> Tagged<'a> {
                             exit: exit.with(Phase::RawEnd(Last::Unknown)),
                             // A token that closes the string is checked in any case.
                             exceptions: match exceptions {
-                                Exceptions::Closing(_) => Exceptions::None,
+                                Exceptions::Closing(_) => Exceptions::Later,
                                 other => other,
                             },
                         });

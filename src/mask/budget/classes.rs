@@ -1,70 +1,143 @@
-//! Sorts the tokens of a lexeme by what is left to write after them, once for all grammars.
+//! Keeps the tokens of a lexeme, in sets that leave the same to write, once for all grammars.
 
 use std::convert::Infallible;
 use std::hash::Hash;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use hashbrown::HashMap;
-use rustc_hash::FxHashMap;
-
-use crate::automaton::scanner::Scanner;
+use super::sorting::sort_lexeme;
+use crate::automaton::finish::Finishes;
+use crate::automaton::spelling::Spelling;
+use crate::automaton::text::{Text, TextState, UNBOUNDED};
 use crate::byte_set::ByteSet;
 use crate::mask::cache::LexemeKey;
-use crate::mask::completion::MAX_COMPLETION;
 use crate::mask::machine::Lexeme;
-use crate::mask::scan::Region;
+use crate::mask::scan::{Region, Scan, scan};
 use crate::mask::token_set::TokenSet;
 use crate::memo::Memo;
+use crate::number::NUMBER_BYTES;
 use crate::vocab::Vocabulary;
 use crate::vocab::trie::{NodeId, Trie};
 
 /// An exit with more tokens than this is walked where it is, not copied to a trie of tails.
 const MERGED_TOKENS: usize = 2048;
 
-/// The id of the vocabulary's trie. A trie of tails has the id of its [`Classes`].
+/// The id of the vocabulary's trie. All others are [`Tails`].
 pub(super) const VOCABULARY_TRIE: u64 = 0;
+
+/// Keeps alive an automaton whose address is in a key.
+type Owner = Arc<dyn Send + Sync>;
+
+/// What is left of the tokens that leave a lexeme at its small exits.
+pub(super) struct Tails {
+    pub id: u64,
+    pub trie: Trie,
+}
 
 /// Unlike a mask's entry, this lists every exit, also those of tokens that stay inside: the way
 /// out may be shorter through one.
 pub(super) struct Classes {
-    pub id: u64,
-    /// The tokens that the lexeme takes whole. Those of one set are finished by the same text.
+    /// The tokens that the lexeme takes whole.
     pub inside: Vec<TokenSet>,
-    pub tails: Option<Trie>,
+    /// Whether those of one set are finished by the same text. If not, there is one dense set:
+    /// sorting it takes a walk of the whole vocabulary, which only the last few steps need.
+    pub is_sorted: bool,
+    pub tails: Option<Arc<Tails>>,
     pub large_exits: Vec<NodeId>,
-    /// The key holds the automaton's address.
-    _owner: Arc<dyn Send + Sync>,
+    _owner: Owner,
 }
 
 /// What token budgets know of one vocabulary. All of it is made at first use.
 pub(crate) struct BudgetCache {
     pub vocabulary: Vocabulary,
     classes: Memo<(u64, NodeId, LexemeKey, ByteSet), Arc<Classes>>,
+    tails: Memo<(u64, Vec<NodeId>, ByteSet), Arc<Tails>>,
+    finishes: Memo<(usize, Spelling), (Finishes, Owner)>,
     counts: Memo<ByteSet, u64>,
+    lacking: OnceLock<ByteSet>,
     last_id: AtomicU64,
+}
+
+fn remembered<K: Eq + Hash, V: Clone>(
+    memo: &Memo<K, V>,
+    key: K,
+    make: impl FnOnce(&K) -> (V, usize),
+) -> V {
+    let Ok(value) = memo.get_or_make(key, |key| Ok::<_, Infallible>(make(key)));
+    value
+}
+
+/// Whether no token can both stay inside a lexeme and leave it.
+pub(super) fn has_sharp_end(lexeme: Lexeme<'_>, follow: ByteSet) -> bool {
+    match lexeme {
+        Lexeme::Text(text, _) => text.spelling != Spelling::Raw && follow == ByteSet::of(b"\""),
+        Lexeme::Number(..) => !follow.is_empty() && (follow & NUMBER_BYTES).is_empty(),
+    }
 }
 
 impl BudgetCache {
     pub fn new(vocabulary: Vocabulary, bytes: usize) -> Self {
-        let (classes, counts) = (Memo::new(bytes - bytes / 64), Memo::new(bytes / 64));
-        Self { vocabulary, classes, counts, last_id: AtomicU64::new(VOCABULARY_TRIE) }
+        let share = bytes / 32;
+        Self {
+            vocabulary,
+            classes: Memo::new(23 * share),
+            tails: Memo::new(4 * share),
+            finishes: Memo::new(4 * share),
+            counts: Memo::new(share),
+            lacking: OnceLock::new(),
+            last_id: AtomicU64::new(VOCABULARY_TRIE),
+        }
     }
 
     pub fn memory_bytes(&self) -> usize {
-        self.classes.memory_bytes() + self.counts.memory_bytes()
+        let Self { classes, tails, finishes, counts, .. } = self;
+        classes.memory_bytes()
+            + tails.memory_bytes()
+            + finishes.memory_bytes()
+            + counts.memory_bytes()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.vocabulary.size() as u32).filter_map(|id| self.vocabulary.text(id))
     }
 
     /// The most times that any one token holds one of `bytes`.
     pub fn most_in_a_token(&self, bytes: ByteSet) -> u64 {
-        let Ok(most) = self.counts.get_or_make(bytes, |_| {
-            let texts =
-                (0..self.vocabulary.size() as u32).filter_map(|id| self.vocabulary.text(id));
-            let counts =
-                texts.map(|text| text.iter().filter(|&&byte| bytes.contains(byte)).count());
-            Ok::<_, Infallible>((counts.max().unwrap_or(0) as u64, 0))
+        remembered(&self.counts, bytes, |_| {
+            let count = |text: &[u8]| text.iter().filter(|&&byte| bytes.contains(byte)).count();
+            (self.texts().map(count).max().unwrap_or(0) as u64, 0)
+        })
+    }
+
+    /// The bytes of UTF-8 that a completion may need, and that no token but one of `stop_tokens` is.
+    pub(super) fn lacking_bytes(&self, stop_tokens: &[u32]) -> ByteSet {
+        let trie = self.vocabulary.trie();
+        let lacks = |&byte: &u8, stop_tokens: &[u32]| {
+            let tokens = trie.child(Trie::ROOT, byte).map_or(&[][..], |node| trie.tokens_at(node));
+            tokens.iter().all(|token| stop_tokens.contains(token))
+        };
+        let lacking = *self.lacking.get_or_init(|| {
+            // If every token is whole characters, no completion starts inside one.
+            let splits_chars = self.texts().any(|text| str::from_utf8(text).is_err());
+            let needed = (0..if splits_chars { 0xc0 } else { 0x80 }).chain(0xc2..0xf5);
+            needed.filter(|byte| lacks(byte, &[])).collect()
         });
-        most
+        let stops = stop_tokens.iter().filter_map(|&token| self.vocabulary.text(token)?.first());
+        lacking | stops.copied().filter(|byte| lacks(byte, stop_tokens)).collect()
+    }
+
+    pub fn finishes(&self, text: Text<'_>) -> Finishes {
+        let key = (Arc::as_ptr(text.dfa).addr(), text.spelling);
+        let make = |_: &_| ((text.finishes(), text.dfa.clone() as Owner), text.dfa.memory_bytes());
+        remembered(&self.finishes, key, make).0
+    }
+
+    /// The most bytes that finish a lexeme, after any further text.
+    pub(super) fn longest_finish(&self, lexeme: Lexeme<'_>) -> u64 {
+        match lexeme {
+            Lexeme::Text(text, at) => self.finishes(text).longest(at.min),
+            Lexeme::Number(numbers, _) => numbers.longest_finish(),
+        }
     }
 
     pub(super) fn classes(
@@ -76,88 +149,70 @@ impl BudgetCache {
     ) -> Arc<Classes> {
         let lexeme = lexeme.clamped(self.vocabulary.longest_token());
         let key = (trie_id, region.node, lexeme.key(), follow);
-        let make = |_: &_| Ok::<_, Infallible>(self.build(region, lexeme, follow));
-        let Ok(classes) = self.classes.get_or_make(key, make);
-        classes
+        remembered(&self.classes, key, |_| self.build(trie_id, region, lexeme, follow))
+    }
+
+    /// Sets that sort the tokens inside a lexeme. They may hold others too.
+    pub(super) fn sorting(
+        &self,
+        trie_id: u64,
+        region: Region<'_>,
+        lexeme: Lexeme<'_>,
+    ) -> Arc<Classes> {
+        let lexeme = match lexeme {
+            // Free text is finished alike under any maximum, and an endless minimum sorts its tokens
+            // by their length. So nearly all windows share one walk.
+            Lexeme::Text(text, at) if text.dfa.is_any() => {
+                let min = if at.min > 1 { UNBOUNDED } else { at.min };
+                Lexeme::Text(text, TextState { min, max: UNBOUNDED, ..at })
+            }
+            _ => lexeme,
+        };
+        self.classes(trie_id, region, lexeme, ByteSet::EMPTY)
     }
 
     fn build(
         &self,
+        trie_id: u64,
         region: Region<'_>,
         lexeme: Lexeme<'_>,
         follow: ByteSet,
     ) -> (Arc<Classes>, usize) {
-        let (inside, exits) = match lexeme {
-            Lexeme::Text(text, start) => sort(region, &text, start, follow, |end, finish| {
-                let end = text.finish_char(end, finish);
-                // The true minimum may be far above the clamped one, so the text is not known.
-                if end.min > 0 {
-                    finish.extend(
-                        [end.state, end.min, u32::MAX].map(u32::to_le_bytes).as_flattened(),
-                    );
-                } else {
-                    text.finish(end, MAX_COMPLETION, finish);
-                }
-            }),
-            Lexeme::Number(numbers, start) => {
-                sort(region, &**numbers, start, follow, |end, finish| {
-                    numbers.shortest_finish(end, finish);
-                })
+        let scanned =
+            has_sharp_end(lexeme, follow).then(|| scan(&self.vocabulary, region, lexeme, &follow));
+        let (inside, is_sorted, mut exits) = match scanned {
+            Some(Scan { inside: inside @ TokenSet::Dense(_), exits, .. }) => {
+                (vec![inside], false, exits)
+            }
+            _ => {
+                let (groups, exits) = sort_lexeme(region, lexeme, follow);
+                let words = self.vocabulary.mask_words();
+                (
+                    groups.into_iter().map(|tokens| TokenSet::new(tokens, words)).collect(),
+                    true,
+                    exits,
+                )
             }
         };
+        exits.sort_unstable();
         let trie = region.trie;
         let (large_exits, small_exits): (Vec<_>, Vec<_>) = exits.iter().partition(|&&exit| {
             let followers = trie.children(exit).filter(|&child| follow.contains(trie.label(child)));
             followers.map(|child| trie.tokens_under(child).len()).sum::<usize>() > MERGED_TOKENS
         });
-        let words = self.vocabulary.mask_words();
-        let inside: Vec<_> =
-            inside.into_iter().map(|tokens| TokenSet::new(tokens, words)).collect();
-        let tails = (!small_exits.is_empty()).then(|| trie.tails(&small_exits, &follow));
+        let tails = (!small_exits.is_empty()).then(|| {
+            remembered(&self.tails, (trie_id, small_exits, follow), |(_, exits, _)| {
+                let (id, trie) =
+                    (self.last_id.fetch_add(1, Relaxed) + 1, trie.tails(exits, &follow));
+                let bytes = trie.memory_bytes() + size_of_val(&**exits);
+                (Arc::new(Tails { id, trie }), bytes)
+            })
+        });
         let (_, _owner, owner_bytes) = lexeme.owner();
+        // The tails count here too, since they can outlive their own entry.
         let bytes = inside.iter().map(|set| size_of_val(set) + set.memory_bytes()).sum::<usize>()
-            + tails.as_ref().map_or(0, Trie::memory_bytes)
+            + tails.as_ref().map_or(0, |tails| tails.trie.memory_bytes())
             + owner_bytes;
-        let id = self.last_id.fetch_add(1, Relaxed) + 1;
-        (Arc::new(Classes { id, inside, tails, large_exits, _owner }), bytes)
+        (Arc::new(Classes { inside, is_sorted, tails, large_exits, _owner }), bytes)
     }
-}
-
-/// The tokens inside a lexeme, grouped by what `describe` writes of their last state, and the
-/// nodes at which the lexeme may end and a `follow` byte comes.
-fn sort<S: Scanner<State: Eq + Hash>>(
-    Region { trie, node }: Region<'_>,
-    scanner: &S,
-    start: S::State,
-    follow: ByteSet,
-    describe: impl Fn(S::State, &mut Vec<u8>),
-) -> (Vec<Vec<u32>>, Vec<NodeId>) {
-    let (mut groups, mut exits) = (Vec::<Vec<u32>>::new(), Vec::new());
-    let (mut by_state, mut by_description) = (FxHashMap::default(), HashMap::new());
-    let mut pending = vec![(node, start)];
-    while let Some((node, state)) = pending.pop() {
-        let mut is_followed = false;
-        for (child, &byte) in trie.children(node).zip(trie.child_labels(node)) {
-            is_followed |= follow.contains(byte);
-            let Some(next) = scanner.step(state, byte) else { continue };
-            pending.push((child, next));
-            let tokens = trie.tokens_at(child);
-            if tokens.is_empty() {
-                continue;
-            }
-            let group = *by_state.entry(next).or_insert_with(|| {
-                let mut description = Vec::new();
-                describe(next, &mut description);
-                *by_description.entry(description).or_insert_with(|| {
-                    groups.push(Vec::new());
-                    groups.len() - 1
-                })
-            });
-            groups[group].extend_from_slice(tokens);
-        }
-        if is_followed && scanner.is_final(state) {
-            exits.push(node);
-        }
-    }
-    (groups, exits)
 }

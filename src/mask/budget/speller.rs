@@ -19,14 +19,33 @@ pub(super) struct Speller {
     text: Vec<u8>,
     /// For each suffix of `text`, by its length.
     splits: Vec<Option<Split>>,
+    /// Likewise, the most tokens of any suffix up to that length.
+    peaks: Vec<u32>,
 }
 
 impl Speller {
+    /// How many of its last bytes `text` has in common with the last text that was counted.
+    fn shared(&self, text: &[u8]) -> usize {
+        let words =
+            self.text.as_rchunks::<8>().1.iter().rev().zip(text.as_rchunks().1.iter().rev());
+        let quick = 8 * words.take_while(|(old, new)| old == new).count();
+        let bytes = self.text.iter().rev().skip(quick).zip(text.iter().rev().skip(quick));
+        quick + bytes.take_while(|(old, new)| old == new).count()
+    }
+
+    /// The most tokens that any suffix of the completion takes, if each of its bytes is a token. It
+    /// spells nothing, and is exact just after [`count`](Self::count).
+    pub fn ceiling(&self, completion: &Completion) -> u64 {
+        let shared = self.shared(&completion.bytes);
+        u64::from(self.peaks.get(shared).copied().unwrap_or(0))
+            + (completion.bytes.len() - shared) as u64
+    }
+
     /// `None` if no tokens spell the completion.
     pub fn count(&mut self, vocabulary: &Vocabulary, completion: &Completion) -> Option<usize> {
         let (text, trie) = (&completion.bytes, vocabulary.trie());
-        let ends = self.text.iter().rev().zip(text.iter().rev());
-        let shared = ends.take_while(|(old, new)| old == new).count();
+        let shared = self.shared(text);
+        self.peaks.resize(shared + 1, 0);
         self.splits.resize(shared + 1, Some(Split { count: 0, token: 0, length: 0 }));
         self.text.clone_from(text);
         for suffix in (0..text.len() - shared).rev().map(|start| &text[start..]) {
@@ -48,6 +67,8 @@ impl Speller {
                 }
             }
             self.splits.push(best);
+            let count = best.map_or(u32::MAX, |split| split.count);
+            self.peaks.push(count.max(self.peaks[suffix.len() - 1]));
         }
         self.splits[text.len()].map(|split| split.count as usize)
     }

@@ -69,7 +69,8 @@ impl Case {
         let rest = finish(self.numbers.as_ref().unwrap(), state);
         let is_valid = Literal::new(&[prefix, &rest].concat())
             .is_some_and(|whole| self.reference.accepts(&whole));
-        assert!(is_valid, "`{prefix}` then `{rest}` under `{}`", self.text);
+        let is_short = rest.len() as u64 <= self.numbers.as_ref().unwrap().longest_finish();
+        assert!(is_valid && is_short, "`{prefix}` then `{rest}` under `{}`", self.text);
         rest
     }
 
@@ -147,7 +148,8 @@ fn long_walks_meet_no_dead_end_and_only_valid_numbers() {
         let walks = [(); 4].map(|()| case.walk(rng));
         for visited in walks.iter().filter(|visited| !visited.is_empty()) {
             let numbers = case.numbers.as_ref().unwrap();
-            for back in [0, 1, 2, rng.usize(..visited.len()), rng.usize(..visited.len())] {
+            let (first, second) = (rng.usize(..visited.len()), rng.usize(..visited.len()));
+            for back in [0, 1, 2, first, second, visited.len().saturating_sub(3), visited.len()] {
                 let (prefix, state) = &visited[(visited.len() - 1).saturating_sub(back)];
                 let rest = case.assert_finishes(prefix, *state);
                 if let Some(byte) = rest.bytes().next() {

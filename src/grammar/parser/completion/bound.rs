@@ -130,19 +130,23 @@ impl<M: Machine> Parser<M> {
         store: &mut M::Store,
         cache: &BudgetCache,
     ) -> Bound {
-        let base = match terminal {
-            Terminal::Text(language) => text(language).longest_finish(text_start(language).min),
-            Terminal::Words(words) => {
-                words.rests(words.start()).map(<[u8]>::len).max().unwrap_or(0) as u64
+        let (base, bytes) = match terminal {
+            Terminal::Text(language) => {
+                let finishes = cache.finishes(text(language));
+                (finishes.longest(text_start(language).min), finishes.bytes)
             }
-            Terminal::Tokens(_) => 1,
+            Terminal::Words(words) => {
+                let longest = words.rests(words.start()).map(<[u8]>::len).max().unwrap_or(0);
+                (longest as u64, words.rests(words.start()).flatten().copied().collect())
+            }
+            Terminal::Tokens(_) => (1, ByteSet::EMPTY),
             &Terminal::Machine(index) => {
                 let machine = &self.machines[index as usize];
                 let start = machine.start(store);
                 return machine.completion_bound(store, start, cache);
             }
         };
-        Bound { base, per_token: 0 }
+        Bound { base, per_token: 0, bytes }
     }
 
     fn make_bounds(&self, cache: &BudgetCache) -> Bounds {
@@ -189,10 +193,12 @@ impl<M: Machine> Parser<M> {
         let root = longest[network.rules.len()].unwrap_or(u64::MAX);
         let base = root.max(self.shortest().to_end(&network.states, (START, 0)));
         let machines = terminals.iter().map(|bound| bound.per_token).max().unwrap_or(0);
+        let opened = per_frame.saturating_mul(frames);
         Bounds {
             fixed: Bound {
-                base,
-                per_token: per_frame.saturating_mul(frames).saturating_add(machines),
+                base: base.saturating_add(opened),
+                per_token: opened.saturating_add(machines),
+                bytes: terminals.iter().fold(ByteSet::EMPTY, |bytes, bound| bytes | bound.bytes),
             },
             per_frame,
             terminals: terminals.iter().map(|bound| bound.base).collect(),
