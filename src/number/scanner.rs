@@ -50,10 +50,15 @@ pub(crate) struct NumberState {
 }
 
 impl NumberState {
+    /// How many more significant digits are certainly allowed, whatever they are.
+    pub fn free_digits(self) -> u32 {
+        self.free_digits.into()
+    }
+
     /// The fewest distinct doubles that the number can still come to be.
     pub fn values_ahead(self) -> u64 {
         let room = (EXACT_DIGITS as i32 - self.significant()).max(0) as u32;
-        10u64.pow(room.min(self.free_digits.into()))
+        10u64.pow(room.min(self.free_digits()))
     }
 
     pub(super) fn scale(self) -> i32 {
