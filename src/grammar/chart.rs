@@ -29,6 +29,10 @@ const KEPT_BY_STEP: usize = 1 << 10;
 /// Scratch space is freed once it has grown past this.
 const KEPT_SCRATCH: usize = 1 << 10;
 
+/// Every matcher copies the opening chart, so it is kept this small.
+const OPENING_BYTES: usize = 2560;
+const OPENING_WORK: u64 = 1000;
+
 const NONE: u32 = u32::MAX;
 
 /// A place in a rule, and the frame that the rule returns to.
@@ -103,6 +107,37 @@ fn span(range: &Range<u32>) -> Range<usize> {
 }
 
 impl Chart {
+    /// A chart with the frames nearest to the start expanded, for every matcher to begin with.
+    pub fn opening(tables: &Tables) -> Self {
+        let work = tables.step_work.saturating_sub(OPENING_WORK);
+        let mut chart = Self { work, ..Self::default() };
+        chart.first_frame(tables);
+        let mut frame = Some(0);
+        for next in 0.. {
+            let (Some(current), mark) = (frame, chart.mark()) else { break };
+            if chart.expansion(tables, current).is_none() || chart.memory_bytes() > OPENING_BYTES {
+                chart.truncate(mark);
+                break;
+            }
+            frame = chart.starts.get(next).map(|start| start.then);
+        }
+        let Self { items, frames, mut ids, expansions, starts, .. } = chart;
+        ids.shrink_to_fit(|&id| FxBuildHasher.hash_one(&items[span(&frames[id as usize].items)]));
+        // A clone has no spare capacity.
+        Self { items, frames, ids, expansions, starts, ..Self::default() }.clone()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        size_of_val(&*self.items)
+            + size_of_val(&*self.frames)
+            + size_of_val(&*self.expansions)
+            + size_of_val(&*self.starts)
+    }
+
     /// The frame before any text.
     pub fn first_frame(&mut self, tables: &Tables) -> FrameId {
         self.items.push((NONE, Item { frame: NONE, at: (START, 0) }));

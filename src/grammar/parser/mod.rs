@@ -18,7 +18,7 @@ use self::parts::Border;
 use self::threads::{text, text_start};
 use super::Host;
 use super::analysis::{Groups, follow_sets};
-use super::chart::Tables;
+use super::chart::{Chart, Tables};
 use super::network::{Network, Terminal};
 use super::rules::{ExprId, Rules};
 use crate::automaton::dfa::{Dfa, StateId};
@@ -38,6 +38,7 @@ const FREE_THREADS: usize = 16;
 /// A grammar whose terminals may be machines of the type `M`. They all share one store.
 pub(crate) struct Parser<M> {
     tables: Tables,
+    opening: Chart,
     borders: Vec<Border>,
     machines: Vec<Arc<M>>,
     has_tokens: bool,
@@ -76,21 +77,12 @@ impl<M: Machine> Parser<M> {
         });
         let firsts: Vec<_> = firsts.collect();
         let follows = network.terminals.iter().zip(follow_sets(&network, &firsts));
-        Ok(Self {
-            borders: follows.map(|(terminal, follow)| Border::new(terminal, follow)).collect(),
-            has_tokens: network
-                .terminals
-                .iter()
-                .any(|terminal| matches!(terminal, Terminal::Tokens(_))),
-            tables: Tables {
-                groups: Groups::new(&network),
-                network,
-                firsts,
-                step_work: fuel.limits.step_work,
-            },
-            machines,
-            completions: completion::Tables::default(),
-        })
+        let borders = follows.map(|(terminal, follow)| Border::new(terminal, follow)).collect();
+        let has_tokens = network.terminals.iter().any(|it| matches!(it, Terminal::Tokens(_)));
+        let (groups, step_work) = (Groups::new(&network), fuel.limits.step_work);
+        let tables = Tables { groups, network, firsts, step_work };
+        let (opening, completions) = (Chart::opening(&tables), completion::Tables::default());
+        Ok(Self { tables, opening, borders, machines, has_tokens, completions })
     }
 }
 
@@ -100,6 +92,9 @@ impl<M: Machine> Machine for Parser<M> {
     type Mark = Mark<M::Mark>;
 
     fn start(&self, store: &mut Self::Store) -> Self::Cursor {
+        if store.chart.is_empty() {
+            store.chart = self.opening.clone();
+        }
         Cursor::after(store.chart.first_frame(&self.tables))
     }
 
@@ -319,6 +314,7 @@ impl<M: Machine> Machine for Parser<M> {
     fn memory_bytes(&self) -> usize {
         let machines: usize = self.machines.iter().map(|machine| machine.memory_bytes()).sum();
         let Tables { network, groups, .. } = &self.tables;
-        network.memory_bytes() + groups.memory_bytes() + 2 * size_of_val(&*self.borders) + machines
+        let tables = network.memory_bytes() + groups.memory_bytes() + self.opening.memory_bytes();
+        tables + 2 * size_of_val(&*self.borders) + machines
     }
 }

@@ -20,6 +20,9 @@ pub(super) fn text_start(language: &Language) -> TextState {
     TextState::new(language.dfa.start(), language.min.max(1), language.max)
 }
 
+/// A machine, a cursor in it, and the thread that holds the cursor.
+type InMachine<'a, M> = (&'a M, <M as Machine>::Cursor, Thread<<M as Machine>::Cursor>);
+
 impl<M: Machine> Parser<M> {
     #[inline]
     pub(super) fn terminal(&self, id: TerminalId) -> &Terminal {
@@ -42,7 +45,7 @@ impl<M: Machine> Parser<M> {
     pub(super) fn only_machine(
         &self,
         at: Cursor<M::Cursor>,
-    ) -> Option<(&M, M::Cursor, Thread<M::Cursor>)> {
+    ) -> Option<InMachine<'_, M>> {
         let (Threads::One(thread), None, false) = (at.threads, at.ended, at.words_only) else {
             return None;
         };
