@@ -16,7 +16,7 @@ use crate::vocab::trie::Trie;
 /// number are cheap, and nearly all are in its first digits.
 const MAX_STATES: usize = 2048;
 const MAX_TEXT_STATES: usize = 160;
-const MAX_NUMBER_STATES: usize = 24;
+const MAX_NUMBER_STATES: usize = 64;
 
 /// The work of either half of a preparation: some tens of milliseconds, and some milliseconds.
 const MAX_WALKED: u64 = 2_000_000;
