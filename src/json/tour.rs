@@ -69,6 +69,10 @@ impl Tour<'_> {
             let Some(next) = self.machine.next_item(&mut self.store, frame) else { break };
             frame = next;
             self.values.push_back(frame);
+            // Where items are compared, there is no going on without one.
+            if self.store.frame(frame).watch.is_some() {
+                break;
+            }
             self.fill(self.machine.cursor(&self.store, frame, Mode::After));
         }
     }

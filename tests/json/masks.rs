@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use maskwright::{Compiler, CompilerOptions, JsonOptions};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -58,6 +59,24 @@ fn caches_and_prepare_change_no_mask() {
             assert!(matchers.iter_mut().all(|matcher| matcher.accept(token).unwrap()));
         }
         assert!(compilers[1].cache_stats().bytes <= 100_000);
+    }
+}
+
+#[test]
+fn prepare_passes_over_items_that_must_differ() {
+    let words: Vec<_> = (0..100).map(|index| format!("w{index}")).collect();
+    let grammar = compile(&json!({"items": {"enum": words}, "uniqueItems": true}).to_string());
+    grammar.prepare();
+    assert!(accepts(&grammar, r#"["w1","w99"]"#) && !accepts(&grammar, r#"["w1","w1"]"#));
+}
+
+#[test]
+#[ignore = "needs MASKWRIGHT_DATA"]
+fn prepare_changes_no_verdict_on_the_corpus() {
+    for case in public_cases("maskbench.jsonl.gz").iter().step_by(5) {
+        let Ok(grammar) = BYTES.json_schema(&case.schema, &any_order()) else { continue };
+        grammar.prepare();
+        assert!(case.accept.iter().take(1).all(|text| accepts(&grammar, text)), "{}", case.name);
     }
 }
 

@@ -42,10 +42,7 @@ impl<M: Machine> Parser<M> {
 
     /// The same, if the cursor is nowhere else.
     #[inline]
-    pub(super) fn only_machine(
-        &self,
-        at: Cursor<M::Cursor>,
-    ) -> Option<InMachine<'_, M>> {
+    pub(super) fn only_machine(&self, at: Cursor<M::Cursor>) -> Option<InMachine<'_, M>> {
         let (Threads::One(thread), None, false) = (at.threads, at.ended, at.words_only) else {
             return None;
         };
