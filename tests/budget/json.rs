@@ -126,6 +126,19 @@ fn a_vocabulary_that_lacks_bytes_ends_in_time() {
 }
 
 #[test]
+fn many_live_cases_end_in_time() {
+    let names = ["a", "ab", "b", "id", "name", "x"];
+    let branches = names.map(|name| {
+        format!(r#"{{"properties":{{"{name}":{{"required":["c"],"type":"object"}}}},"required":["{name}"]}}"#)
+    });
+    let schema = format!(r#"{{"type":"object","oneOf":[{}]}}"#, branches.join(","));
+    let grammar = MIXED.json_schema(&schema, &JsonOptions::default()).unwrap();
+    assert_valid(&schema, &outputs(&grammar, &mut Rng::with_seed(7), &schema));
+    let grammar = BYTES.json_schema(&schema, &JsonOptions::default()).unwrap();
+    assert_eq!(least_budget(&grammar), Some(r#"{"a":{"c":0}}"#.len() + 1));
+}
+
+#[test]
 fn the_least_budget_is_that_of_the_shortest_document() {
     let documents = [
         (SCHEMAS[0], "0"),

@@ -1,4 +1,6 @@
-//! Finds the cheapest way out through the open containers, and writes it.
+//! Finds the cheapest way out through the open containers.
+
+mod write;
 
 use std::ops::Range;
 
@@ -8,8 +10,8 @@ use super::rest::{Key, Piece, Progress, Rest};
 use super::shortest::{ENDLESS, Shortest, shortest_word};
 use crate::automaton::spelling::Pending;
 use crate::json::machine::JsonMachine;
-use crate::json::nodes::{Case, CaseId, NodeId, Nodes, Repeats};
-use crate::json::store::{Container, Cursor, Mode, Store, Thread};
+use crate::json::nodes::{CaseId, NodeId, Nodes};
+use crate::json::store::{Container, Cursor, Frame, Mode, Span, Store, Thread};
 use crate::json::taken::Taken;
 use crate::mask::completion::MAX_COMPLETION;
 
@@ -150,6 +152,8 @@ impl Drafter<'_> {
         in_value: bool,
     ) -> Range<usize> {
         let (frame, first) = (store.frame(id), self.ways.len());
+        // A node with a way that only closes the container needs no other to the same outer way.
+        let mut closing = SmallVec::<[(NodeId, usize); 4]>::new();
         for entry in store.entries_of(id) {
             let root = Way {
                 case: None,
@@ -166,10 +170,15 @@ impl Drafter<'_> {
             }
             let Some(outer) = self.way_for(entry.case, outer.clone()) else { continue };
             let mut add = |option, node| {
+                let key = (if in_value { node } else { 0 }, outer);
+                if closing.contains(&key) {
+                    return;
+                }
                 let progress =
                     Progress { count: frame.count, entry: Some((entry, &store.bits)), option };
                 let start = self.rest.pieces.len();
                 let length = self.rest.add(self.nodes, self.shortest, entry.case, progress);
+                closing.extend((length == 1).then_some(key));
                 self.ways.push(Way {
                     case: Some(entry.case),
                     node,
@@ -226,7 +235,10 @@ impl Drafter<'_> {
     }
 
     fn offer_keys(&mut self, store: &mut Store, at: Cursor, outer: Range<usize>, opening: &[u8]) {
-        let mut bytes = Vec::new();
+        let (mut bytes, frame) = (Vec::new(), *store.frame(at.frame));
+        // After a key come at least a value, the object's end and the shortest way on.
+        let least = outer.clone().map(|way| self.ways[way].length).min().unwrap_or(ENDLESS);
+        let (least, mut own) = (least.saturating_add(2), frame.entries);
         for index in at.threads.range() {
             let thread = store.threads[index];
             let Thread::Words { case, depth, .. } = thread else {
@@ -238,11 +250,20 @@ impl Drafter<'_> {
                 }
                 continue;
             };
+            // Each case offers its own names, and threads come in the order of their entries.
+            let entries = &store.entries[own.start as usize..frame.entries.end as usize];
+            let skipped = entries.iter().take_while(|entry| entry.case != case).count();
+            let count = entries[skipped..].iter().take_while(|entry| entry.case == case).count();
+            own = Span::new(own.start as usize + skipped, own.start as usize + skipped + count);
+            let alone = store.push_frame(Frame { entries: own, ..frame });
             for member in self.promising_names(store, thread) {
                 let name = self.nodes.words(case).word(member);
                 opening.clone_into(&mut bytes);
-                bytes.extend(name[depth as usize..].iter().chain(b":"));
-                if let Some(after) = self.machine.close_key(store, at.frame, Some(name), &[]) {
+                bytes.extend_from_slice(&name[depth as usize..]);
+                bytes.push(b':');
+                if least.saturating_add(bytes.len() as u64) < self.best.length
+                    && let Some(after) = self.machine.close_key(store, alone, Some(name), &[])
+                {
                     self.offer_value(store, after.frame, outer.clone(), &bytes, false);
                 }
             }
@@ -300,100 +321,4 @@ impl Drafter<'_> {
             }
         }
     }
-
-    fn write(&mut self, limit: usize, out: &mut Vec<u8>, draft: &mut Draft) {
-        out.extend_from_slice(&self.best.bytes);
-        let mut way = self.ways[self.best.way].clone();
-        let (mut open, mut is_in_doubt) = (SmallVec::new(), self.best.is_key_in_doubt);
-        if self.best.has_value {
-            self.write_value(way.node, limit, out, &mut open);
-            is_in_doubt |= self.write_members(limit, out, &mut open);
-        }
-        loop {
-            if let Some(case) = way.case {
-                let needs_fresh = self.needs_fresh(case, &way.pieces);
-                draft.depends_on_text |= needs_fresh;
-                open.push(Open { case, pieces: way.pieces, is_first: way.is_first, written: 0 });
-                is_in_doubt |=
-                    needs_fresh | way.may_repeat | self.write_members(limit, out, &mut open);
-            }
-            if std::mem::take(&mut is_in_doubt) {
-                draft.doubt_end = out.len();
-            }
-            if way.case.is_none() {
-                return;
-            }
-            way = self.ways[way.outer].clone();
-        }
-    }
-
-    /// Whether one of `pieces` must differ from the other members of its container, or equal one.
-    fn needs_fresh(&self, case: CaseId, pieces: &Range<usize>) -> bool {
-        match self.nodes.case(case) {
-            Case::Array(array) if array.repeats == Repeats::Required => true,
-            Case::Array(array) => array.repeats == Repeats::Forbidden && !pieces.is_empty(),
-            _ => self.rest.pieces[pieces.clone()]
-                .iter()
-                .any(|piece| matches!(piece.key, Key::Fresh(_))),
-        }
-    }
-
-    /// Writes the shortest scalar of `node`, or opens its shortest container.
-    fn write_value(&mut self, node: NodeId, limit: usize, out: &mut Vec<u8>, open: &mut Stack) {
-        let case = self.shortest.best_case(node);
-        match self.nodes.case(case) {
-            Case::Array(_) => out.push(b'['),
-            Case::Object(_) => out.push(b'{'),
-            _ => return self.shortest.write_scalar(self.nodes, case, limit, out),
-        }
-        let start = self.rest.pieces.len();
-        self.rest.add(self.nodes, self.shortest, case, Progress::default());
-        open.push(Open { case, pieces: start..self.rest.pieces.len(), is_first: true, written: 0 });
-    }
-
-    /// Writes the rest of the `open` containers. Gives whether a new one has fillers that may collide.
-    fn write_members(&mut self, limit: usize, out: &mut Vec<u8>, open: &mut Stack) -> bool {
-        let mut may_collide = false;
-        while let Some(top) = open.last_mut().filter(|_| out.len() <= limit) {
-            may_collide |= top.is_first && self.needs_fresh(top.case, &top.pieces);
-            if top.pieces.is_empty() {
-                out.push(if let Case::Array(_) = self.nodes.case(top.case) { b']' } else { b'}' });
-                open.pop();
-                continue;
-            }
-            let piece = self.rest.pieces[top.pieces.start];
-            top.written += 1;
-            if top.written == piece.times {
-                (top.pieces.start, top.written) = (top.pieces.start + 1, 0);
-            }
-            if !std::mem::take(&mut top.is_first) {
-                out.push(b',');
-            }
-            match piece.key {
-                Key::None => {}
-                Key::Declared(member) => {
-                    out.push(b'"');
-                    out.extend_from_slice(self.nodes.words(top.case).word(member));
-                    out.push(b':');
-                }
-                Key::Fresh(case) => {
-                    self.shortest.write_scalar(self.nodes, case, limit, out);
-                    out.push(b':');
-                }
-            }
-            self.write_value(piece.node, limit, out, open);
-        }
-        may_collide
-    }
 }
-
-/// A container that is being written.
-struct Open {
-    case: CaseId,
-    pieces: Range<usize>,
-    is_first: bool,
-    /// How often the first of `pieces` has come.
-    written: u32,
-}
-
-type Stack = SmallVec<[Open; 8]>;
