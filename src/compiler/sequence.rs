@@ -10,6 +10,7 @@ use crate::mask::budget::BudgetCache;
 use crate::mask::builder::{self, LastExit};
 use crate::mask::cache::MaskCache;
 use crate::mask::machine::{Lexeme, Machine};
+use crate::mask::prepare::Rehearsal;
 
 /// Longer forced runs are given in pieces.
 const MAX_FORCED_BYTES: usize = 4096;
@@ -46,7 +47,7 @@ impl<M: Machine> Program for M {
     }
 
     fn rehearse(&self, cache: &MaskCache) {
-        Machine::rehearse(self, cache);
+        Machine::rehearse(self, &mut Rehearsal::new(cache));
     }
 
     fn memory_bytes(&self) -> usize {

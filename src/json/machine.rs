@@ -8,9 +8,9 @@ use super::store::{Bits, Container, Cursor, Entry, Frame, Mark, Mode, Span, Stor
 use super::unique::Finished;
 use crate::byte_set::ByteSet;
 use crate::mask::budget::BudgetCache;
-use crate::mask::cache::MaskCache;
 use crate::mask::completion::{Bound, Completion};
 use crate::mask::machine::{Lexeme, Machine, Parts, Shortcut};
+use crate::mask::prepare::Rehearsal;
 use crate::mask::words::WordChoice;
 
 pub(super) const WHITESPACE: ByteSet = ByteSet::of(b" \t\r\n");
@@ -376,8 +376,8 @@ impl Machine for JsonMachine {
         self.first_lexemes()
     }
 
-    fn rehearse(&self, cache: &MaskCache) {
-        self.tour(cache);
+    fn rehearse(&self, rehearsal: &mut Rehearsal<'_>) {
+        self.tour(rehearsal);
     }
 
     fn memory_bytes(&self) -> usize {

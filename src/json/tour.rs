@@ -10,14 +10,13 @@ use rustc_hash::FxHashSet;
 use super::machine::JsonMachine;
 use super::nodes::CaseId;
 use super::store::{Cursor, Mode, Span, Store, Thread};
-use crate::mask::cache::MaskCache;
 use crate::mask::machine::Machine;
 use crate::mask::prepare::Rehearsal;
 
-struct Tour<'a> {
+struct Tour<'a, 'c> {
     machine: &'a JsonMachine,
     store: Store,
-    rehearsal: Rehearsal<'a>,
+    rehearsal: &'a mut Rehearsal<'c>,
     /// The frames whose current member's value is still to be visited.
     values: VecDeque<u32>,
     containers: FxHashSet<CaseId>,
@@ -25,11 +24,10 @@ struct Tour<'a> {
 }
 
 impl JsonMachine {
-    pub(super) fn tour(&self, cache: &MaskCache) {
+    pub(super) fn tour(&self, rehearsal: &mut Rehearsal<'_>) {
         let mut store = Store::default();
         let values = [self.start(&mut store).frame].into();
         let (containers, names) = Default::default();
-        let rehearsal = Rehearsal::new(cache);
         let mut tour = Tour { machine: self, store, rehearsal, values, containers, names };
         while let Some(frame) = tour.values.pop_front().filter(|_| !tour.rehearsal.is_over()) {
             tour.value(frame);
@@ -37,7 +35,7 @@ impl JsonMachine {
     }
 }
 
-impl Tour<'_> {
+impl Tour<'_, '_> {
     fn fill(&mut self, at: Cursor) -> Cursor {
         self.rehearsal.fill(self.machine, &mut self.store, at);
         at

@@ -239,7 +239,6 @@ impl Generation {
     #[cold]
     fn build(&self, cache: &MaskCache, key: Key, trie: &Trie, mut scan: Scan) -> Box<Entry> {
         cache.misses.fetch_add(1, Relaxed);
-        cache.walked.fetch_add(scan.walked as u64, Relaxed);
         let is_only_exit = scan.exits.len() == 1;
         let (large_exits, small_exits): (Vec<_>, Vec<_>) = scan.exits.iter().partition(|&&exit| {
             let size = |child| trie.tokens_under(child).len();
@@ -292,14 +291,12 @@ pub(crate) struct MaskCache {
     pub(super) budget: usize,
     current: ArcSwap<Generation>,
     misses: AtomicU64,
-    /// The tokens that all misses have found by walking: a measure of their time.
-    pub(super) walked: AtomicU64,
 }
 
 impl MaskCache {
     pub fn new(vocabulary: Vocabulary, budget: usize) -> Self {
         let current = ArcSwap::from_pointee(Generation::new(budget));
-        Self { vocabulary, budget, current, misses: AtomicU64::new(0), walked: AtomicU64::new(0) }
+        Self { vocabulary, budget, current, misses: AtomicU64::new(0) }
     }
 
     /// Runs `work` on the current generation, and replaces that if `work` has filled it.

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::budget::BudgetCache;
-use super::cache::MaskCache;
 use super::completion::{Bound, Completion};
+use super::prepare::Rehearsal;
 use super::scan::Nested;
 use super::words::WordChoice;
 use crate::automaton::text::{Text, TextState};
@@ -219,7 +219,7 @@ pub(crate) trait Machine: Send + Sync + 'static {
     fn lexemes(&self) -> Vec<(Lexeme<'_>, ByteSet)>;
 
     /// Builds, and throws away, a mask at each kind of place between the lexemes.
-    fn rehearse(&self, cache: &MaskCache);
+    fn rehearse(&self, rehearsal: &mut Rehearsal<'_>);
 
     /// The heap memory of the compiled machine.
     fn memory_bytes(&self) -> usize;

@@ -1,6 +1,6 @@
 //! Builds the slow masks of a grammar ahead of its first token.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
@@ -17,10 +17,9 @@ use crate::vocab::trie::Trie;
 const MAX_STATES: usize = 2048;
 const MAX_TEXT_STATES: usize = 160;
 const MAX_NUMBER_STATES: usize = 64;
-
-/// The work of either half of a preparation: some tens of milliseconds, and some milliseconds.
-const MAX_WALKED: u64 = 2_000_000;
 const MAX_REHEARSED: u32 = 2048;
+/// For the lexemes, and again for the rehearsal. The clock will do, as no result depends on it.
+const MAX_TIME: Duration = Duration::from_millis(25);
 
 impl Lexeme<'_> {
     fn most_states(self) -> usize {
@@ -50,8 +49,7 @@ type State<'a> = (Lexeme<'a>, ByteSet);
 pub(crate) struct Preparation<'a> {
     cache: &'a MaskCache,
     states: Vec<State<'a>>,
-    /// The cache's count of walked tokens at which the work ends.
-    last_walked: u64,
+    deadline: Instant,
 }
 
 impl<'a> Preparation<'a> {
@@ -76,7 +74,7 @@ impl<'a> Preparation<'a> {
             rooms[origin] -= states.len() - before;
             origins.resize(states.len(), origin);
         }
-        Self { cache, states, last_walked: cache.walked.load(Relaxed) + MAX_WALKED }
+        Self { cache, states, deadline: Instant::now() + MAX_TIME }
     }
 
     pub fn states(&self) -> &[State<'a>] {
@@ -86,7 +84,7 @@ impl<'a> Preparation<'a> {
     pub fn build(&self, states: &[State<'_>]) {
         let region = Region { trie: self.cache.vocabulary.trie(), node: Trie::ROOT };
         for (lexeme, follow) in states {
-            if self.cache.walked.load(Relaxed) < self.last_walked {
+            if Instant::now() < self.deadline {
                 self.cache.with_generation(|it| _ = it.entry(self.cache, region, *lexeme, follow));
             }
         }
@@ -98,18 +96,17 @@ pub(crate) struct Rehearsal<'a> {
     cache: &'a MaskCache,
     row: Vec<u32>,
     masks_left: u32,
-    last_walked: u64,
+    deadline: Instant,
 }
 
 impl<'a> Rehearsal<'a> {
     pub fn new(cache: &'a MaskCache) -> Self {
         let row = vec![0; cache.vocabulary.mask_words()];
-        let last_walked = cache.walked.load(Relaxed) + MAX_WALKED;
-        Self { cache, row, masks_left: MAX_REHEARSED, last_walked }
+        Self { cache, row, masks_left: MAX_REHEARSED, deadline: Instant::now() + MAX_TIME }
     }
 
     pub fn is_over(&self) -> bool {
-        self.masks_left == 0 || self.cache.walked.load(Relaxed) >= self.last_walked
+        self.masks_left == 0 || Instant::now() >= self.deadline
     }
 
     pub fn fill<M: Machine>(&mut self, machine: &M, store: &mut M::Store, at: M::Cursor) {

@@ -34,8 +34,6 @@ pub(crate) struct Scan {
     /// The nodes, the region's own included, at which the lexeme may end and a token that is not
     /// inside goes on with a `follow` byte.
     pub exits: Vec<NodeId>,
-    /// How many tokens were found one by one.
-    pub walked: usize,
 }
 
 pub(super) fn scan(

@@ -27,9 +27,9 @@ use crate::byte_set::ByteSet;
 use crate::error::{CompileError, MatchError};
 use crate::limits::Fuel;
 use crate::mask::budget::BudgetCache;
-use crate::mask::cache::MaskCache;
 use crate::mask::completion::{Bound, Completion};
 use crate::mask::machine::{Lexeme, Machine, Parts, Shortcut};
+use crate::mask::prepare::Rehearsal;
 use crate::mask::words::WordChoice;
 
 /// A step with more threads than this counts them as work. A mask takes many steps with few.
@@ -307,8 +307,8 @@ impl<M: Machine> Machine for Parser<M> {
         own.chain(self.machines.iter().flat_map(|machine| machine.lexemes())).collect()
     }
 
-    fn rehearse(&self, cache: &MaskCache) {
-        self.machines.iter().for_each(|machine| machine.rehearse(cache));
+    fn rehearse(&self, rehearsal: &mut Rehearsal<'_>) {
+        self.machines.iter().for_each(|machine| machine.rehearse(rehearsal));
     }
 
     fn memory_bytes(&self) -> usize {

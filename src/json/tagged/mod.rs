@@ -18,9 +18,9 @@ use crate::automaton::dfa::Dfa;
 use crate::byte_set::ByteSet;
 use crate::error::MatchError;
 use crate::mask::budget::BudgetCache;
-use crate::mask::cache::MaskCache;
 use crate::mask::completion::{Bound, Completion};
 use crate::mask::machine::{Lexeme, Machine, Parts, Shortcut};
+use crate::mask::prepare::Rehearsal;
 use crate::mask::token_set::set_bit;
 use crate::mask::words::WordChoice;
 
@@ -346,8 +346,8 @@ impl Machine for Arguments {
         lexemes
     }
 
-    fn rehearse(&self, cache: &MaskCache) {
-        self.json.rehearse(cache);
+    fn rehearse(&self, rehearsal: &mut Rehearsal<'_>) {
+        self.json.rehearse(rehearsal);
     }
 
     fn memory_bytes(&self) -> usize {

@@ -114,8 +114,7 @@ fn check(vocabulary: &Vocabulary, source: &str, language: &Language, random: &mu
     };
 
     let region = Region { trie: vocabulary.trie(), node: node_of(vocabulary, prefix) };
-    let Scan { inside, mut exits, .. } =
-        scan(vocabulary, region, Lexeme::Text(text, state), &follow);
+    let Scan { inside, mut exits } = scan(vocabulary, region, Lexeme::Text(text, state), &follow);
     let mut inside = match inside {
         TokenSet::Sparse(tokens) => tokens.to_vec(),
         TokenSet::Dense(row) => (0..32 * row.len() as u32).filter(|&t| get_bit(&row, t)).collect(),

@@ -58,11 +58,7 @@ impl<'a, S: Selective> Walk<'a, S> {
     }
 
     pub fn finish(self, words: usize) -> Scan {
-        Scan {
-            walked: self.inside.len(),
-            inside: TokenSet::new(self.inside, words),
-            exits: self.exits,
-        }
+        Scan { inside: TokenSet::new(self.inside, words), exits: self.exits }
     }
 
     /// Walks all below `node`. Like the methods below, it returns whether every token is inside.

@@ -225,7 +225,7 @@ pub(super) fn scan(
     let Some(mut row) = selected else { return walk.finish(words) };
     trie.tokens_at(place.node).iter().for_each(|&token| set_bit(&mut row, token, false));
     walk.inside.iter().for_each(|&token| set_bit(&mut row, token, true));
-    Scan { inside: TokenSet::Dense(row.into()), exits: walk.exits, walked: walk.inside.len() }
+    Scan { inside: TokenSet::Dense(row.into()), exits: walk.exits }
 }
 
 /// [`Walk::visit`] for the root or the leading space.
