@@ -63,12 +63,19 @@ class Benchmarks:
 
     def python(self) -> Sections:
         options = self.options
+        cases = [self.llama3.case(line) for line in self.lines[:: options.every]]
+        shares = {engine: {case.name for case in cases} for engine in [COLD, LLGUIDANCE]}
+        runs = take_turns(cases, shares, self.llama3, options.timeout)
+        yield "python-corpus", corpus.whole_tables(runs)
+
+    def sample(self) -> Sections:
+        options = self.options
         cases = [self.llama3.case(line) for line in draw(self.lines, options.sample)]
         shares = {engine: {case.name for case in cases} for engine in ENGINES}
         fewer = draw(self.lines, min(options.sample, options.xgrammar_sample))
         shares[XGRAMMAR] = {line["name"] for line in fewer}
         runs = take_turns(cases, shares, self.llama3, options.timeout)
-        yield "python-corpus", corpus.tables(runs)
+        yield "python-sample", corpus.sample_tables(runs)
         if options.write:
             plot.draw(corpus.own_times(runs), ROOT / "docs/performance.svg")
             report.rewrite(ROOT / "README.md", "headline", corpus.headline(runs))
@@ -97,7 +104,8 @@ class Benchmarks:
 
 
 def provenance(part: str, options: argparse.Namespace) -> str:
-    settings = {"rust": ["every"], "python": ["sample", "xgrammar_sample", "timeout"]}.get(part, [])
+    settings = ["sample", "xgrammar_sample", "timeout"] if part == "sample" else []
+    settings += ["every"] if part in ["rust", "python"] else []
     flags = "".join(f" --{name.replace('_', '-')} {getattr(options, name):g}" for name in settings)
     processor = platform.processor()
     if sys.platform == "linux":
@@ -113,7 +121,7 @@ def provenance(part: str, options: argparse.Namespace) -> str:
     )
 
 
-PARTS = ["rust", "python", "workloads", "operations", "wide"]
+PARTS = ["rust", "python", "sample", "workloads", "operations", "wide"]
 
 
 def main() -> None:
@@ -128,8 +136,8 @@ def main() -> None:
     for name, holds in [("data", "maskbench.jsonl.gz"), ("vocabularies", "llama3.tiktoken")]:
         default = os.environ.get(f"MASKWRIGHT_{name.upper()}")
         add(f"--{name}", type=Path, default=default, required=not default, help=f"holds {holds}")
-    add("--every", type=int, default=1, help="rust: take every Nth schema")
-    add("--sample", type=int, default=700, help="python: how many schemas to draw")
+    add("--every", type=int, default=1, help="rust, python: take every Nth schema")
+    add("--sample", type=int, default=1000, help="sample: how many schemas to draw")
     add("--xgrammar-sample", type=int, default=120, help="of those, for XGrammar's slower mode")
     add("--timeout", type=float, default=5, help="seconds for one engine on one schema")
     add(
@@ -143,7 +151,7 @@ def main() -> None:
     parts = PARTS if "all" in options.parts else options.parts
     readme = ROOT / "README.md"
     has_headline = readme.exists() and "<!-- headline -->" in readme.read_text("utf-8")
-    if options.write and "python" in parts and not has_headline:
+    if options.write and "sample" in parts and not has_headline:
         parser.error("README.md has no section from <!-- headline --> to <!-- /headline -->")
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -14,7 +14,8 @@ COLUMNS = {
     "first mask mean": "First mask, mean",
     "first mask p99": "p99",
 }
-SPEED_TARGETS = {
+Needs = dict[tuple[str, str], dict[str, int]]  # by our mode and the peer
+CORPUS_TARGETS: Needs = {
     (COLD, LLGUIDANCE): {
         "mask mean": 15,
         "mask p99": 10,
@@ -22,6 +23,8 @@ SPEED_TARGETS = {
         "first mask mean": 10,
         "first mask p99": 5,
     },
+}
+SAMPLE_TARGETS: Needs = {
     (COLD, GLRMASK): {"mask mean": 2},
     (PREPARED, GLRMASK): {"mask mean": 3, "mask p99": 2, "mask p99.9": 2, "first mask mean": 10},
 }
@@ -47,30 +50,57 @@ def outcomes(run: Run) -> Counter[Outcome]:
     return Counter(replay.outcome for replay in run.values())
 
 
-def tables(runs: dict[str, Run]) -> str:
-    text = (
-        "Times in µs. Each engine is timed on the schemas that both it and maskwright get right.\n"
-    )
-    text += table(
+def label(mode: str, peer: str) -> str:
+    return f"{MODES[mode]}, against {peer}"
+
+
+def times_table(times: dict[str, Times]) -> str:
+    return table(
         ["Engine", "Schemas", *COLUMNS.values()],
         (
-            [name, f"{times.cases:,}", *(figure(times[statistic]) for statistic in COLUMNS)]
-            for name, times in own_times(runs).items()
+            [name, f"{its.cases:,}", *(figure(its[statistic]) for statistic in COLUMNS)]
+            for name, its in times.items()
         ),
     )
 
+
+def speed_targets(runs: dict[str, Run], needs: Needs) -> list[list[str]]:
+    ratios = {(mode, peer): speedups(runs[mode], runs[peer]) for mode, peer in needs}
+    return [
+        at_least(f"{label(*pair)}: {statistic}", needed, ratios[pair][statistic])
+        for pair, statistics in needs.items()
+        for statistic, needed in statistics.items()
+    ]
+
+
+def whole_tables(runs: dict[str, Run]) -> str:
+    shared = all_right(*runs.values())
+    worst = max(max(replay.steps, default=0) for replay in runs[COLD].values())
+    targets = [*speed_targets(runs, CORPUS_TARGETS), under("Worst step", 5, worst / 1e6, " ms")]
+    return (
+        "Times in µs, on the schemas that both engines get right.\n"
+        + times_table({name: Times.of(run, shared) for name, run in runs.items()})
+        + table(TARGET_COLUMNS, targets)
+    )
+
+
+def sample_tables(runs: dict[str, Run]) -> str:
+    text = (
+        "Times in µs. Each engine is timed on the schemas that both it and maskwright get right.\n"
+    )
+    text += times_table(own_times(runs))
+
     peers = [name for name in runs if not name.startswith(COLD)]
     pairs = [(COLD, peer) for peer in peers] + [(PREPARED, GLRMASK)]
-    labels = {(mode, peer): f"{MODES[mode]}, against {peer}" for mode, peer in pairs}
-    ratios = {(mode, peer): speedups(runs[mode], runs[peer]) for mode, peer in pairs}
+    ratios = {label(mode, peer): speedups(runs[mode], runs[peer]) for mode, peer in pairs}
     text += table(
         ["Times faster, on the schemas that both get right", *COLUMNS.values()],
-        ([labels[pair], *map(ratio, ratios[pair].values())] for pair in pairs),
+        ([name, *map(ratio, its.values())] for name, its in ratios.items()),
     )
     wins = [
-        f"{statistic} ({labels[pair]})"
-        for pair in pairs
-        for statistic, value in ratios[pair].items()
+        f"{statistic} ({name})"
+        for name, its in ratios.items()
+        for statistic, value in its.items()
         if value < 1
     ]
     text += f"\nWhere a peer is faster: {'; '.join(wins) or 'in none of these figures'}.\n"
@@ -84,16 +114,10 @@ def tables(runs: dict[str, Run]) -> str:
         ),
     )
 
-    targets = [
-        at_least(f"{labels[pair]}: {statistic}", needed, ratios[pair][statistic])
-        for pair, needs in SPEED_TARGETS.items()
-        for statistic, needed in needs.items()
-    ]
-    worst = max(max(replay.steps, default=0) for replay in runs[COLD].values())
     passes = 100 * outcomes(runs[ANY_ORDER])[Outcome.PASSES] / len(runs[ANY_ORDER])
     unsound = max(outcomes(runs[name])[Outcome.ACCEPTS_INVALID] for name in [COLD, ANY_ORDER])
-    targets += [
-        under("Worst step", 5, worst / 1e6, " ms"),
+    targets = [
+        *speed_targets(runs, SAMPLE_TARGETS),
         target("Schemas that pass", "≥ 98%", f"{figure(passes)}%", passes >= 98),
         target("Schemas that accept invalid", "0", str(unsound), unsound == 0),
     ]
