@@ -161,9 +161,9 @@ impl<M: Machine> Sequence for Run<M> {
             &mut self.last_exit,
             row,
         );
-        self.machine
-            .take_error(&mut self.store)
-            .map(|()| Filled { cache_lookups, is_narrowed: false })
+        // A mask that ran into a limit has not found all that leaves its lexeme.
+        self.machine.take_error(&mut self.store).inspect_err(|_| self.last_exit.forget())?;
+        Ok(Filled { cache_lookups, is_narrowed: false })
     }
 
     fn advance(&mut self, token: u32, text: Option<&[u8]>) -> Result<bool, MatchError> {

@@ -93,7 +93,7 @@ impl<'a, M: Machine> Builder<'a, M> {
             self.row.add(&entry.inside);
             return self.descend_exits(region, entry, after, depth);
         }
-        let (mut parts, mut has_exceptions) = (Parts::new(), false);
+        let (mut parts, mut has_exceptions, mut is_first_lexeme) = (Parts::new(), false, true);
         self.machine.parts(self.store, at, &mut parts);
         for part in &parts {
             match part {
@@ -116,7 +116,8 @@ impl<'a, M: Machine> Builder<'a, M> {
                     {
                         self.collect_exceptions(region, at, Some((exits, *follow)));
                     }
-                    if depth == 0 {
+                    // One exit is remembered, so a second would only push out the first.
+                    if depth == 0 && std::mem::take(&mut is_first_lexeme) {
                         self.leave_remembering(region, entry, exit);
                     } else {
                         self.leave(region, entry, exit, depth);

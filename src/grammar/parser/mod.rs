@@ -253,9 +253,14 @@ impl<M: Machine> Machine for Parser<M> {
 
     #[inline]
     fn exit_name(&self, store: &Self::Store, exit: Self::Cursor) -> Option<u128> {
-        let Threads::One(thread) = exit.threads else { return None };
-        let (machine, at) = self.machine(thread)?;
-        Some(machine.exit_name(&store.machines, at)? << 32 | u128::from(thread.then))
+        let (inner, frame) = match exit.threads {
+            Threads::One(thread) => {
+                let (machine, at) = self.machine(thread)?;
+                (machine.exit_name(&store.machines, at)? << 1, thread.then)
+            }
+            _ => (exit.absorbed.map_or(0, |id| u128::from(id) + 1) << 1 | 1, exit.ended?),
+        };
+        Some(inner << 32 | u128::from(frame))
     }
 
     #[inline]
