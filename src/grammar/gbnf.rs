@@ -77,7 +77,7 @@ impl Reader<'_, '_> {
         checked.map_err(|error| self.source.locate(self.source.at, error))?;
         let mut options = Vec::new();
         while options.is_empty() || self.source.eat("|") {
-            self.fuel.spend(10)?;
+            self.fuel.spend(40)?;
             let mut parts = Vec::new();
             skip_blanks(&mut self.source);
             while !self.is_at_end_of_sequence() {

@@ -224,7 +224,7 @@ impl<'a, 'd> Loader<'a, 'd> {
         context: Context<'d>,
     ) -> Result<(Value<'d>, Context<'d>), CompileError> {
         let reference = keyword.as_str().ok_or_else(|| super::keywords::expected("a string"))?;
-        self.fuel.spend(reference.len() / 2)?;
+        self.fuel.spend(50 + reference.len() / 2)?;
         let target = self.resolver.resolve(context.resource, reference);
         self.resolver.check_uris()?;
         let mut target = target.ok_or_else(|| {

@@ -114,6 +114,8 @@ fn attempt<'d>(
     interner: &Interner,
     fuel: &mut Fuel,
 ) -> Result<Schema, (Option<Value<'d>>, CompileError)> {
+    // The text has been parsed, which counts toward the time that a refusal takes.
+    fuel.charge(schema.source().len() / 2);
     let mut loader = Loader::new(schema, settings, skipped, interner, fuel);
     let mut root = loader.load_root().map_err(|error| (loader.exhausted_by, error))?;
     let Loader { mut terms, relaxed, automaton_bytes, .. } = loader;
@@ -129,9 +131,11 @@ fn attempt<'d>(
         let strings = terms.add(Term::Each(Rule { except: Lit::FALSE, keys: Lit::TRUE, value }));
         root = terms.all(&[root, keys, strings]);
     }
+    let loading_work = terms.copy_work();
+    fuel.charge(loading_work);
     let mut solver = Solver::new(terms, root, settings, interner, fuel);
     let root = solver.solve();
-    solver.fuel.charge(solver.terms.copy_work());
+    solver.fuel.charge(solver.terms.copy_work() - loading_work);
     let root = root.map_err(|error| (solver.culprit, error))?;
     solver.fuel.spend(0).map_err(|error| (None, error))?;
     let mut nodes = solver.nodes;

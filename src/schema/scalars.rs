@@ -81,7 +81,7 @@ impl<'d> Draft<'d> for ScalarDraft<'d> {
     }
 
     fn add(&mut self, solver: &mut Solver<'_, 'd>, goal: Goal) {
-        solver.fuel.charge(3);
+        solver.fuel.charge(8);
         self.size = self.size.with(&solver.terms, goal.lit).unwrap_or(self.size);
         match solver.terms.values(goal.lit) {
             Some(list) if self.list.is_none() => self.list = Some(list.clone()),

@@ -296,7 +296,7 @@ impl<'d> Solver<'_, 'd> {
         depth: u32,
     ) -> bool {
         *visits += 1;
-        if !self.fuel.charge(self.visit_work) {
+        if !self.fuel.charge(self.visit_work + 2) {
             return false;
         }
         if let Some(verdict) = self.terms.verdict(lit, kind) {

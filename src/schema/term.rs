@@ -338,7 +338,7 @@ impl<'d> Terms<'d> {
 
     /// `None` if that would take too much work.
     fn merged_lists(&self, lits: &[Lit]) -> Option<Values<'d>> {
-        let may_copy = self.lists(lits).all(|list| self.may_copy(list.len(), 12));
+        let may_copy = self.lists(lits).all(|list| self.may_copy(list.len(), 16));
         may_copy.then(|| Values::union(self.lists(lits)))
     }
 
