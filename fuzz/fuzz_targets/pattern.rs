@@ -55,6 +55,8 @@ fuzz_target!(|pattern: &str| {
         });
     }
     if let Some(grammar) = compiled(compiler.regex(pattern)) {
+        // A byte order mark is no part of a regex.
+        let pattern = pattern.trim_start_matches('\u{feff}');
         let build = |text: &str| regex::RegexBuilder::new(text).size_limit(1 << 18).build().ok();
         let oracle = build(pattern).and_then(|_| build(&format!(r"\A(?:{pattern})\z")));
         compare(&grammar, pattern, (str::to_owned, |output| output), |text| {
