@@ -34,7 +34,7 @@ use crate::vocab::Vocabulary;
 #[derive(Clone, Debug)]
 pub struct CompilerOptions {
     /// The threads for batches and [`Grammar::prepare`], the caller's included. `None` takes one
-    /// for each core. They start at first use.
+    /// for each core. They start at first use, and stay awake for 250 µs after each.
     pub threads: Option<usize>,
     /// The bound on all caches together. The default is 256 MiB.
     pub cache_bytes: usize,

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -11,6 +12,8 @@ use crate::memo::lock;
 
 /// Some tens of microseconds.
 const MAX_SPINS: u32 = 2000;
+/// Waking a thread takes a fifth of a batch, and speculative decoding fills several in a row.
+const LINGER: Duration = Duration::from_micros(250);
 
 /// Aligned so that no two share a cache line.
 #[repr(align(128))]
@@ -19,6 +22,8 @@ struct Share<T>(Mutex<VecDeque<T>>);
 pub(super) struct Pool {
     /// The threads beside the caller's.
     helpers: usize,
+    /// Counts the times that helpers were asked for.
+    rounds: Arc<AtomicUsize>,
     /// With the id of the process that started it: threads do not survive a `fork`.
     started: Mutex<Option<(u32, Arc<ThreadPool>)>>,
 }
@@ -26,7 +31,8 @@ pub(super) struct Pool {
 impl Pool {
     pub fn new(threads: Option<usize>) -> Self {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        Self { helpers: threads.unwrap_or_else(cores).saturating_sub(1), started: Mutex::new(None) }
+        let helpers = threads.unwrap_or_else(cores).saturating_sub(1);
+        Self { helpers, rounds: Arc::default(), started: Mutex::new(None) }
     }
 
     /// Runs `work` on every item. The caller starts at once, and helpers join in as they wake.
@@ -51,10 +57,13 @@ impl Pool {
             }
         };
         let finished = AtomicUsize::new(0);
+        let round = self.rounds.fetch_add(1, Ordering::Relaxed).wrapping_add(1);
         threads.in_place_scope(|scope| {
             for _ in 0..helpers {
                 scope.spawn(|_| {
                     drain(1 + threads.current_thread_index().unwrap_or(0) % helpers);
+                    let rounds = self.rounds.clone();
+                    threads.spawn(move || linger(&rounds, round));
                     finished.fetch_add(1, Ordering::Relaxed);
                 });
             }
@@ -77,6 +86,14 @@ impl Pool {
             *started = Some((process, Arc::new(builder.num_threads(self.helpers).build().ok()?)));
         }
         started.as_ref().map(|(_, threads)| threads.clone())
+    }
+}
+
+/// Keeps a helper awake for a moment, or until the round after `round`.
+fn linger(rounds: &AtomicUsize, round: usize) {
+    let start = Instant::now();
+    while rounds.load(Ordering::Relaxed) == round && start.elapsed() < LINGER {
+        std::thread::yield_now();
     }
 }
 
