@@ -159,14 +159,9 @@ impl<'a> Builder<'a> {
     }
 
     /// Free text of at most `max` characters, which is read back as `mark` says.
-    pub(super) fn text(
-        &mut self,
-        dfa: Arc<Dfa>,
-        max: u32,
-        mark: Mark,
-    ) -> Result<ExprId, CompileError> {
+    pub(super) fn text(&mut self, dfa: Arc<Dfa>, max: u32, mark: Mark) -> ExprId {
         let text = self.rules.automaton(Language { dfa, min: 0, max });
-        Ok(self.marked(mark, text))
+        self.marked(mark, text)
     }
 
     /// White space of at most `max` bytes.

@@ -74,7 +74,7 @@ impl<'a, 'b> Calls<'a, 'b> {
             // With no tools, nothing that the model writes is taken for a call.
             None if request.tools.is_empty() => {
                 let dfa = self.prose(&[])?;
-                self.builder.text(dfa, UNBOUNDED, Mark::Text)?
+                self.builder.text(dfa, UNBOUNDED, Mark::Text)
             }
             None if self.layout.prose == Prose::Instead => {
                 let text = self.text_without_brace()?;
@@ -82,7 +82,7 @@ impl<'a, 'b> Calls<'a, 'b> {
             }
             None => {
                 let dfa = self.prose(self.layout.markers)?;
-                let text = self.builder.text(dfa, UNBOUNDED, Mark::Text)?;
+                let text = self.builder.text(dfa, UNBOUNDED, Mark::Text);
                 let rules = &mut self.builder.rules;
                 let calls = rules.sequence([calls, if again { text } else { after }]);
                 let calls = rules.repeat(calls, 0, if again { UNBOUNDED } else { 1 });
@@ -248,7 +248,7 @@ impl<'a, 'b> Calls<'a, 'b> {
         let interner = host.interner();
         let braced = interner.pattern("^[ \t-\r]*\\{", fuel)?.dfa;
         let dfa = interner.intersect(&prose, &interner.complement(&braced, fuel)?, fuel)?;
-        self.builder.text(dfa, UNBOUNDED, Mark::Text)
+        Ok(self.builder.text(dfa, UNBOUNDED, Mark::Text))
     }
 
     /// The thinking section, with the line breaks that templates put after it.
@@ -260,7 +260,7 @@ impl<'a, 'b> Calls<'a, 'b> {
         let dfa = self.builder.avoiding(&[close], close)?;
         let breaks = ["", "\n", "\n\n"].map(|text| self.builder.rules.literal(text));
         let parts = [
-            self.builder.text(dfa, UNBOUNDED, Mark::Reasoning)?,
+            self.builder.text(dfa, UNBOUNDED, Mark::Reasoning),
             self.builder.literal(close),
             self.builder.rules.choice(breaks),
         ];
@@ -276,8 +276,8 @@ impl<'a, 'b> Calls<'a, 'b> {
     /// Harmony's messages. Its models always reason, so that channel is never shut.
     fn messages(&mut self, calls: ExprId, answer: Option<ExprId>, must_call: bool) -> Built {
         let dfa = self.prose(self.layout.markers)?;
-        let text = self.builder.text(dfa.clone(), UNBOUNDED, Mark::Text)?;
-        let reasoning = self.builder.text(dfa, UNBOUNDED, Mark::Reasoning)?;
+        let text = self.builder.text(dfa.clone(), UNBOUNDED, Mark::Text);
+        let reasoning = self.builder.text(dfa, UNBOUNDED, Mark::Reasoning);
         let [analysis, commentary, next] =
             [self.layout.think[0], PREAMBLE, NEXT_MESSAGE].map(|text| self.builder.literal(text));
         let last = [self.pieces(FINAL)?, answer.unwrap_or(text), self.pieces(AFTER_FINAL)?];

@@ -422,7 +422,7 @@ impl Builder<'_> {
         // Which of several will come is not known, and each may follow some text.
         let follower = &if let [only] = followers { self.spelling(*only) } else { String::new() };
         let dfa = self.avoiding(&words, follower).map_err(|error| element.blame(error))?;
-        self.text(dfa, bound(element, "max_chars")?.unwrap_or(UNBOUNDED), Mark::Text)
+        Ok(self.text(dfa, bound(element, "max_chars")?.unwrap_or(UNBOUNDED), Mark::Text))
     }
 
     fn stop_words(
