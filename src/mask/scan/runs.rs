@@ -14,6 +14,8 @@ const MAX_WORK: u32 = 100_000;
 const MAX_GROWTH_WORK: u32 = 8000;
 /// Leaving this many tokens to the walk is cheaper than searching on.
 const FEW_TOKENS: u32 = 150;
+/// Leaving this many is worth a search for each letter.
+const MANY_TOKENS: u32 = 8000;
 
 /// What follows from a state when only `safe` symbols are read.
 #[derive(Clone, Copy)]
@@ -101,7 +103,30 @@ impl<'a> Runs<'a> {
             let grown = self.grow(start, work_before + cost.min(MAX_GROWTH_WORK));
             best = grown.filter(|run| self.cost(run) < cost).unwrap_or(best);
         }
+        if self.cost(&best) > MANY_TOKENS {
+            best = self.spare_letters(start, best);
+        }
         self.known.push((start, best));
+        best
+    }
+
+    /// Where a word is forbidden, a search gives up its last letter. Any of its letters will do,
+    /// so this tries the others.
+    fn spare_letters(&mut self, start: TextState, mut best: Run) -> Run {
+        let singles = self.classes.iter().filter(|symbols| symbols.is_power_of_two());
+        let mut letters: Vec<_> = singles.map(|&one| (self.index.weight(one), one)).collect();
+        letters.retain(|&(_, one)| (one.trailing_zeros() as u8).is_ascii_alphabetic());
+        letters.sort_unstable();
+        let mut wanted = !0;
+        for (weight, letter) in letters {
+            if weight >= self.cost(&best) || self.work > MAX_WORK / 2 {
+                break;
+            }
+            let run = self.explore(start, wanted & !letter);
+            if self.cost(&run) < self.cost(&best) {
+                (best, wanted) = (run, wanted & !letter);
+            }
+        }
         best
     }
 

@@ -1,10 +1,12 @@
 //! Every scan must equal running each token through the scanner.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use fastrand::Rng;
 
 use super::*;
+use crate::automaton::dfa::Dfa;
 use crate::automaton::language::Language;
 use crate::automaton::regex;
 use crate::automaton::scanner::Scanner;
@@ -172,6 +174,20 @@ fn runs_leave_few_tokens_to_the_walk() {
         let run = runs.best(TextState::new(dfa.start(), min, max));
         assert_eq!(run.length, length, "{source}");
         assert!(runs.cost(&run) < 3000, "{source} leaves {}", runs.cost(&run));
+    }
+}
+
+#[test]
+fn a_forbidden_word_costs_its_rarest_letter() {
+    let (vocabulary, mut random) = (real_vocabulary(), Rng::with_seed(3));
+    for words in [&["quiet".to_owned()][..], &["maker".to_owned(), "size".to_owned()]] {
+        let dfa = Arc::new(Dfa::avoiding(words, &[], &mut Fuel::default()).unwrap());
+        let text = Text { dfa: &dfa, spelling: Spelling::Json };
+        let mut runs = runs::Runs::new(text, vocabulary.index());
+        let run = runs.best(TextState::new(dfa.start(), 0, UNBOUNDED));
+        assert!(runs.cost(&run) < 9000, "{words:?} leaves {}", runs.cost(&run));
+        let language = Language { dfa: dfa.clone(), min: 0, max: UNBOUNDED };
+        (0..8).for_each(|_| _ = check(&vocabulary, &words[0], &language, &mut random));
     }
 }
 
