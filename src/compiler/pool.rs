@@ -12,7 +12,7 @@ use crate::memo::lock;
 
 /// Some tens of microseconds.
 const MAX_SPINS: u32 = 2000;
-/// Waking a thread takes a fifth of a batch, and speculative decoding fills several in a row.
+/// Waking a thread is slow beside a batch, and speculative decoding fills several in a row.
 const LINGER: Duration = Duration::from_micros(250);
 
 /// Aligned so that no two share a cache line.

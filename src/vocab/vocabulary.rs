@@ -13,7 +13,7 @@ use super::trie::Trie;
 const MAX_TOKEN_BYTES: usize = 1024;
 /// The most ids: 8 times those of the largest vocabulary in use.
 const MAX_SIZE: usize = 1 << 21;
-/// The most bytes of all tokens together. The trie and the index may take 43 bytes for each.
+/// The most bytes of all tokens together. The trie and the index may take about 50 bytes for each.
 const MAX_TOTAL_BYTES: usize = 1 << 24;
 
 /// What a list of tokens or a tokenizer file does not say, or says wrongly.
