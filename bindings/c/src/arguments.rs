@@ -9,6 +9,7 @@ use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
+use crate::encoding;
 use crate::error::{Failure, guarded, mw_error, mw_error_kind};
 
 /// Bytes that need no final NUL.
@@ -90,15 +91,7 @@ pub unsafe fn source<'a>(
 ) -> Result<Cow<'a, str>, Failure> {
     // SAFETY: the caller vouches for `length` elements.
     let bytes = unsafe { array(data.cast(), length, name) }?;
-    let (text, encoding, is_broken) = encoding_rs::UTF_8.decode(bytes);
-    if is_broken {
-        let line = text.split('\u{fffd}').next().unwrap_or("").split('\n').count();
-        return Err(Failure::argument(format!(
-            "line {line} of `{name}` is not valid {}",
-            encoding.name()
-        )));
-    }
-    Ok(text)
+    encoding::decode(bytes).map_err(|cause| Failure::argument(format!("`{name}`: {cause}")))
 }
 
 /// A string that ends in NUL.

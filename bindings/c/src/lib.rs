@@ -9,6 +9,8 @@
 
 mod arguments;
 mod compiler;
+#[path = "../../../src/bin/maskwright/encoding.rs"]
+mod encoding;
 mod error;
 mod grammar;
 mod matcher;

@@ -7,6 +7,8 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMapping};
 
+use crate::encoding;
+
 /// Extracts as pyo3 does, which then notes the argument's name on the error.
 #[inline]
 pub fn value<'a, 'py, T: FromPyObject<'a, 'py>>(object: &'a Bound<'py, PyAny>) -> PyResult<T> {
@@ -16,12 +18,7 @@ pub fn value<'a, 'py, T: FromPyObject<'a, 'py>>(object: &'a Bound<'py, PyAny>) -
 /// A `str`, or the bytes of a file: UTF-8, or UTF-16 with a byte order mark.
 pub fn text<'a>(source: &'a Bound<'_, PyAny>) -> PyResult<Cow<'a, str>> {
     let Ok(bytes) = source.cast::<PyBytes>() else { return value::<&str>(source).map(Cow::from) };
-    let (text, encoding, is_broken) = encoding_rs::UTF_8.decode(bytes.as_bytes());
-    if is_broken {
-        let line = text.split('\u{fffd}').next().unwrap_or("").split('\n').count();
-        return Err(refusal(format!("line {line} is not valid {}", encoding.name())));
-    }
-    Ok(text)
+    encoding::decode(bytes.as_bytes()).map_err(refusal)
 }
 
 /// The value of a setting that has this name.

@@ -1,8 +1,12 @@
 //! The native module of the Python package. Doc comments on exported items are their docstrings.
 
+#![warn(clippy::undocumented_unsafe_blocks)]
+
 mod arguments;
 mod buffer;
 mod compiler;
+#[path = "../../../src/bin/maskwright/encoding.rs"]
+mod encoding;
 mod errors;
 mod grammar;
 mod json;

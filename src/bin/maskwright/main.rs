@@ -4,6 +4,7 @@ mod args;
 mod bench;
 mod check;
 mod diagnostics;
+mod encoding;
 mod failure;
 mod json_cursor;
 mod latency;

@@ -11,8 +11,8 @@ use maskwright::{
 use serde_json::json;
 
 use crate::args::{Input, Syntax};
-use crate::diagnostics;
 use crate::failure::Failure;
+use crate::{diagnostics, encoding};
 
 /// The library has its own, lower limit on one constraint. This one stops an endless input.
 const MOST_BYTES: u64 = 1 << 30;
@@ -46,12 +46,8 @@ impl Source {
     pub fn decode(path: &Path, bytes: &[u8], syntax: Option<Syntax>) -> Result<Self, Failure> {
         let name =
             if is_standard_input(path) { "<stdin>".into() } else { path.display().to_string() };
-        let (text, encoding, is_broken) = encoding_rs::UTF_8.decode(bytes);
-        if is_broken {
-            let line = text.split('\u{fffd}').next().unwrap_or("").split('\n').count();
-            let message = format!("{name}: line {line} is not valid {}", encoding.name());
-            return Err(Failure::Invalid(message));
-        }
+        let text = encoding::decode(bytes)
+            .map_err(|cause| Failure::Invalid(format!("{name}: {cause}")))?;
         let syntax = syntax.or(syntax_of(path)).unwrap_or(Syntax::Json);
         let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
         if syntax == Syntax::Regex {
