@@ -188,7 +188,8 @@ fn check_refuses_what_is_no_schema_and_warns_of_slips() {
     for (input, status, cause) in [
         (&br#"{"city": "Oslo"}"#[..], 1, "no schema keyword"),
         (br#""{\"type\": \"string\"}""#, 1, "wrapped in a JSON string"),
-        (b"{\n\"type\": \"caf\xe9\"}", 1, "line 2 is not valid UTF-8"),
+        (b"{\"title\": \"\xef\xbf\xbd\",\n\"type\": \"caf\xe9\"}", 1, "line 2 is not valid UTF-8"),
+        (b"\xff\xfe{\0\n\0}", 1, "line 2 is not valid UTF-16LE"),
         (b"", 1, "empty"),
         (b"```json\n{}\n```", 1, "Markdown code fence"),
         (br#"{"type": "string", "maxLenght": 3}"#, 0, "did you mean `maxLength`?"),
@@ -196,6 +197,20 @@ fn check_refuses_what_is_no_schema_and_warns_of_slips() {
         let check = run(&["check", "-"], input);
         assert!(check.status == status && check.err.contains(cause), "{cause}: {}", check.err);
     }
+}
+
+#[test]
+fn every_json_result_has_its_warnings_and_whole_faults() {
+    for command in [&["check"][..], &["sample"], &["trace", "--text", "1"], &["mask"]] {
+        let args = [command, &["-", "--json", "--relax"]].concat();
+        let result = run(&args, r#"{"pattern": "(a)\\1"}"#).json();
+        assert_eq!(result["warnings"][0]["keyword"], "pattern", "{command:?}");
+    }
+    let keys = |input: &[u8]| -> Vec<String> {
+        let result = run(&["check", "-", "--json"], input).json();
+        result["faults"][0].as_object().unwrap().keys().cloned().collect()
+    };
+    assert_eq!(keys(b"\xe9"), keys(b"{"));
 }
 
 #[test]
@@ -279,6 +294,17 @@ fn trace_names_the_byte_at_fault() {
         "{}",
         wrong.out
     );
+}
+
+#[test]
+fn trace_tells_the_budget_from_the_grammar() {
+    let trace = |regex, text| {
+        run(&["trace", "-", "--syntax", "regex", "--max-tokens", "3", "--text", text], regex).out
+    };
+    let long = trace("[a-z ]+!", "one two three!");
+    assert!(long.contains("at byte 3, after `one`: the next token leaves no room"), "{long}");
+    let wrong = trace("[a-z]{1,5}!", "window!");
+    assert!(wrong.contains("at byte 5, after `windo`: expected `!`"), "{wrong}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use maskwright::{MatchError, VocabularyError, VocabularyErrorKind};
+use maskwright::{Diagnostic, MatchError, VocabularyError, VocabularyErrorKind};
 use serde_json::json;
 
 use crate::diagnostics;
@@ -41,7 +41,9 @@ impl Failure {
                 Ok(())
             }
             Self::Invalid(message) if as_json => {
-                let faults = [json!({"message": message})];
+                let mut fault = Diagnostic::default();
+                fault.message = message;
+                let faults = diagnostics::to_json([&fault]);
                 write_json(out, &json!({"ok": false, "kind": "invalid", "faults": faults}))
             }
             Self::Usage(message) | Self::Invalid(message) => {

@@ -4,14 +4,14 @@ use std::io::Write;
 
 use maskwright::{Compiler, Matcher, Vocabulary};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::args::{Budget, Input, Mask, Trace};
 use crate::failure::Failure;
-use crate::latency;
-use crate::source::Source;
+use crate::source::{Source, warnings};
 use crate::terminal::{Table, counted, quoted, shortened, write_json};
 use crate::tokenizer::{Tokenizer, allowed, count_allowed};
+use crate::{diagnostics, latency};
 
 const EXAMPLES: usize = 5;
 const LISTED: usize = 50;
@@ -33,6 +33,8 @@ struct Expectation {
     expected_bytes: Vec<u8>,
     forced: String,
     may_end: bool,
+    /// The grammar takes the refused token, and only the token budget does not.
+    over_budget: bool,
 }
 
 struct Walk {
@@ -52,11 +54,14 @@ pub fn trace(args: &Trace, out: &mut impl Write) -> Result<(), Failure> {
     };
     let expectation = (!is_valid).then(|| walk.expectation()).transpose()?;
     if args.input.json {
-        let steps = &walk.steps;
-        write_json(
-            out,
-            &json!({"ok": is_valid, "verdict": verdict, "steps": steps, "expectation": expectation}),
-        )?;
+        let result = json!({
+            "ok": is_valid,
+            "verdict": verdict,
+            "steps": walk.steps,
+            "expectation": expectation,
+            "warnings": walk.warnings(),
+        });
+        write_json(out, &result)?;
     } else {
         writeln!(out, "{}", walk.table())?;
         match expectation {
@@ -68,12 +73,12 @@ pub fn trace(args: &Trace, out: &mut impl Write) -> Result<(), Failure> {
 }
 
 pub fn mask(args: &Mask, out: &mut impl Write) -> Result<(), Failure> {
-    let walk = Walk::new(&args.input, &args.budget, &args.prefix)?;
+    let mut walk = Walk::new(&args.input, &args.budget, &args.prefix)?;
     if walk.is_refused() {
         let place = walk.expectation()?.describe(&args.prefix);
         return Err(Failure::Invalid(format!("the prefix is refused {place}")));
     }
-    let Walk { vocabulary, mut matcher, .. } = walk;
+    let Walk { vocabulary, matcher, .. } = &mut walk;
     let mut mask = vec![0; vocabulary.mask_words()];
     matcher.fill_mask(&mut mask)?;
     let count = count_allowed(&mask);
@@ -86,6 +91,7 @@ pub fn mask(args: &Mask, out: &mut impl Write) -> Result<(), Failure> {
             "size": vocabulary.size(),
             "may_end": matcher.is_complete(),
             "tokens": allowed(&mask).map(token).collect::<Vec<_>>(),
+            "warnings": walk.warnings(),
         });
         return Ok(write_json(out, &result)?);
     }
@@ -132,19 +138,28 @@ impl Walk {
         self.steps.last().is_some_and(|step| !step.accepted)
     }
 
-    /// Goes on into the refused token, to the very byte at fault.
+    fn warnings(&self) -> Value {
+        diagnostics::to_json(warnings(self.matcher.grammar()))
+    }
+
+    /// Goes on into the refused token, to the very byte at fault. That takes a matcher with no
+    /// budget, which would count each byte as a token.
     fn expectation(&self) -> Result<Expectation, Failure> {
-        let (mut matcher, mut offset) = (self.matcher.fork(), 0);
+        let (mut matcher, mut offset) = (self.matcher.grammar().matcher(), 0);
+        let mut over_budget = false;
         for step in &self.steps {
             let bytes = self.vocabulary.token_bytes(step.token);
             if step.accepted {
+                matcher.accept(step.token)?;
                 offset += bytes.len();
-                continue;
-            }
-            for &byte in bytes {
-                match self.vocabulary.tokenize(&[byte]) {
-                    Some(single) if matcher.accept(single[0])? => offset += 1,
-                    _ => break,
+            } else if matcher.allows(step.token)? {
+                over_budget = true;
+            } else {
+                for &byte in bytes {
+                    match self.vocabulary.tokenize(&[byte]) {
+                        Some(single) if matcher.accept(single[0])? => offset += 1,
+                        _ => break,
+                    }
                 }
             }
         }
@@ -153,6 +168,7 @@ impl Walk {
             expected_bytes: matcher.expected_bytes()?,
             forced: String::from_utf8_lossy(&matcher.forced_bytes()?).into_owned(),
             may_end: matcher.is_complete(),
+            over_budget,
         })
     }
 
@@ -190,7 +206,18 @@ impl Expectation {
     fn describe(&self, text: &str) -> String {
         let before =
             String::from_utf8_lossy(&text.as_bytes()[self.offset.saturating_sub(24)..self.offset]);
-        let before = before.trim_matches('\u{fffd}');
+        let after = match before.trim_matches('\u{fffd}') {
+            "" => String::new(),
+            before => format!(", after {}", quoted(before.as_bytes())),
+        };
+        let cause = match self.over_budget {
+            true => "the next token leaves no room to finish within --max-tokens".into(),
+            false => format!("expected {}", self.choices()),
+        };
+        format!("at byte {}{after}: {cause}", self.offset)
+    }
+
+    fn choices(&self) -> String {
         let mut choices = Vec::new();
         if self.forced.chars().count() > 1 {
             choices.push(quoted(shortened(&self.forced, 60).as_bytes()));
@@ -205,13 +232,6 @@ impl Expectation {
             }
         }
         choices.extend(self.may_end.then(|| "the end".to_owned()));
-        let after = if before.is_empty() {
-            String::new()
-        } else {
-            format!(", after {}", quoted(before.as_bytes()))
-        };
-        let choices =
-            if choices.is_empty() { "a special token".into() } else { choices.join(", ") };
-        format!("at byte {}{after}: expected {choices}", self.offset)
+        if choices.is_empty() { "a special token".into() } else { choices.join(", ") }
     }
 }
