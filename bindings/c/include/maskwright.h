@@ -207,7 +207,7 @@ typedef struct {
     // Unless NULL, these replace those that a file names.
     const uint32_t *stop_tokens;
     size_t stop_token_count;
-    // The width of the model's logits, or 0 for one more than the highest id.
+    // The width of the model's logits, or 0 for that of config.json, else the highest id plus one.
     size_t size;
 } mw_vocabulary_options;
 

@@ -27,7 +27,7 @@ pub struct mw_vocabulary_options {
     /// Unless NULL, these replace those that a file names.
     pub stop_tokens: *const u32,
     pub stop_token_count: usize,
-    /// The width of the model's logits, or 0 for one more than the highest id.
+    /// The width of the model's logits, or 0 for that of config.json, else the highest id plus one.
     pub size: usize,
 }
 

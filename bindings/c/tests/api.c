@@ -196,6 +196,30 @@ static void encodings(void) {
     check_language(grammar, "xx", "y");
 }
 
+static void slips(void) {
+    const char *const cases[][2] = {
+        {"{\r\n// Note\r\n}", "comments"},
+        {"{\"const\": 1,\r\n}", "trailing comma"},
+        {"{\r\n\"const\": True}", "Python's True"},
+        {"{\"const\": 1,\r\n\"const\": 2}", "comes twice"},
+        {"\r\n\"{}\"", "wrapped in a JSON string"},
+        {"{\r\n\"const\": \"caf\xe9\"}", "not valid UTF-8"},
+    };
+    mw_grammar *grammar;
+    for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
+        const char *text = cases[at][0];
+        mw_error *error = mw_compiler_json_schema(compiler, text, strlen(text), NULL, &grammar);
+        CHECK(error && strstr(error->message, cases[at][1]) && strstr(error->message, "line 2"));
+        mw_error_free(error);
+    }
+    mw_diagnostics *warnings;
+    grammar = json("{\"city\": \"string\"}", NULL);
+    OK(mw_grammar_warnings(grammar, &warnings));
+    CHECK(warnings->count == 1 && strstr(warnings->items->message, "any JSON"));
+    mw_diagnostics_free(warnings);
+    mw_grammar_free(grammar);
+}
+
 static void budget(void) {
     mw_grammar *grammar = json("{\"type\": \"string\", \"minLength\": 1}", NULL);
     mw_matcher_options options = {.max_tokens = 3};
@@ -357,6 +381,7 @@ int main(void) {
     batches();
     grammars();
     encodings();
+    slips();
     budget();
     tools();
     json_options();
