@@ -35,6 +35,8 @@ class ChatHandler:
         self._template = Template(llama)
         self._format = format or self._template.tool_format()
         self._compiler = Compiler(load_vocabulary(llama), threads=1)
+        # An unknown format fails here, and not in every request.
+        self._compiler.request({"messages": []}, self._format)
         self._unconstrained = (
             llama.chat_handler
             or llama._chat_handlers.get(llama.chat_format)
@@ -76,7 +78,7 @@ class ChatHandler:
     def _decode(
         self, llama: Any, prompt: list[int], matcher: Matcher, request: Json
     ) -> Iterator[None]:
-        """Yields after each token.
+        """Gives a step for each token. A bad request fails at once, before a stream has begun.
 
         `create_completion` would not do: it drops logits processors when it is given a
         `logit_bias`, and its text has no special tokens, with which formats mark their calls.
@@ -99,10 +101,14 @@ class ChatHandler:
         processors = [*(request.get("logits_processor") or ()), constrain]
         temperature = request["temperature"]
         tokens = llama.generate(prompt, temp=temperature, logits_processor=processors, **sampling)
-        while not matcher.is_stopped():
-            if not matcher.accept(token := next(tokens)):
-                raise MatchError(f"the sampler chose token {token}, which the grammar refuses")
-            yield
+        return _steps(matcher, tokens)
+
+
+def _steps(matcher: Matcher, tokens: Iterator[int]) -> Iterator[None]:
+    while not matcher.is_stopped():
+        if not matcher.accept(token := next(tokens)):
+            raise MatchError(f"the sampler chose token {token}, which the grammar refuses")
+        yield
 
 
 class _Reply:

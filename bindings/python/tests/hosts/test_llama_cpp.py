@@ -13,7 +13,7 @@ import openai
 import pytest
 
 import maskwright as mw
-from maskwright.llama_cpp import LogitsProcessor, load_vocabulary
+from maskwright.llama_cpp import ChatHandler, LogitsProcessor, load_vocabulary
 from support import PERSON, TOOLS, WEATHER
 
 GGUF = os.environ["MASKWRIGHT_GGUF"]
@@ -28,8 +28,17 @@ def check(text, schema=WEATHER):
     jsonschema.validate(json.loads(text), schema, format_checker=jsonschema.FormatChecker())
 
 
-def test_a_logits_processor_serves_several_completions():
-    llama = llama_cpp.Llama(GGUF, n_ctx=256, n_threads=1, n_threads_batch=1, verbose=False)
+@pytest.fixture(scope="module")
+def llama():
+    return llama_cpp.Llama(GGUF, n_ctx=256, n_threads=1, n_threads_batch=1, verbose=False)
+
+
+def test_an_unknown_format_is_refused_before_any_request(llama):
+    with pytest.raises(ValueError, match="hermes"):
+        ChatHandler(llama, "morse")
+
+
+def test_a_logits_processor_serves_several_completions(llama):
     grammar = mw.Compiler(load_vocabulary(llama)).json_schema(WEATHER)
     processors = llama_cpp.LogitsProcessorList([LogitsProcessor(grammar, max_tokens=16)])
     for prompt in ["Weather:", "Weather:", "Once upon a time"]:
@@ -112,6 +121,8 @@ def test_a_refusal_is_a_bad_request_and_plain_chat_goes_on(chat):
         chat(response_format=AS_WEATHER, max_tokens=3)
     with pytest.raises(openai.APIError, match="too small"):
         list(chat(response_format=AS_WEATHER, max_tokens=3, stream=True))
+    with pytest.raises(openai.APIError, match="outside the vocabulary"):
+        list(chat(response_format=AS_WEATHER, logit_bias={"999999": 1}, stream=True))
     with pytest.raises(openai.BadRequestError, match="pattern"):
         chat(response_format={"type": "json_object", "schema": {"pattern": r"(a)\1"}})
     assert chat(max_tokens=3).choices[0].message.content
