@@ -1,5 +1,6 @@
 """What the adapters for inference hosts share."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 from ._errors import MatchError
 from ._masks import as_array
 from ._native import Compiler, Grammar, Matcher
+
+# The first colon outside comments is that of `::=`.
+_GBNF_START = re.compile(r"(?:(?:#|//)[^\r\n]*|[^:])*+::=")
 
 
 def follow(matcher: Matcher, tokens: list[int]) -> bool:
@@ -66,6 +70,4 @@ def fill_for_server(matcher: Matcher, stop_tokens: Iterable[int], mask: Any, row
 
 def gbnf_or_lark(compiler: Compiler, text: str) -> Grammar:
     """Servers take both in one field. Only GBNF has `::=` after its first name."""
-    rules = (line for line in map(str.strip, text.splitlines()) if line and line[0] not in "#/")
-    head = "".join(rules).partition(":")[2]
-    return compiler.gbnf(text) if head.startswith(":=") else compiler.lark(text)
+    return compiler.gbnf(text) if _GBNF_START.match(text) else compiler.lark(text)

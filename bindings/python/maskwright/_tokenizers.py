@@ -11,6 +11,8 @@ _TOKENIZER_FILES = [
     "tekken.json",
     "*.tiktoken",
     "tiktoken.model",
+    "spiece.model",
+    "*.model.v*",
     "tokenizer_config.json",
     "added_tokens.json",
     "special_tokens_map.json",
@@ -19,8 +21,8 @@ _TOKENIZER_FILES = [
 ]
 
 
-def from_pretrained(name: str, revision: str | None) -> Vocabulary:
-    if Path(name).is_dir():
+def from_pretrained(name: str | Path, revision: str | None) -> Vocabulary:
+    if not isinstance(name, str) or Path(name).exists():
         return Vocabulary.load(name)
     from huggingface_hub import snapshot_download
 
@@ -56,7 +58,7 @@ def _read(tokenizer: Any) -> Vocabulary:
     source = getattr(tokenizer, "vocab_file", None) or getattr(tokenizer, "name_or_path", None)
     if not source:
         raise ValueError(f"{type(tokenizer).__name__} is not a transformers tokenizer")
-    return Vocabulary.load(source) if Path(source).exists() else from_pretrained(source, None)
+    return from_pretrained(source, None)
 
 
 def _logit_width(model: Any) -> int:

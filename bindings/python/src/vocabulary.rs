@@ -91,15 +91,15 @@ impl Vocabulary {
         module.call_method1("from_transformers", (tokenizer, model, stop_tokens, size))
     }
 
-    /// The vocabulary of a model on the Hugging Face Hub, or in a folder. No weights are fetched.
+    /// The vocabulary of a model on the Hugging Face Hub, or at a path. No weights are fetched.
     #[staticmethod]
     #[pyo3(signature = (name, *, revision=None))]
     fn from_pretrained<'py>(
-        py: Python<'py>,
-        #[pyo3(from_py_with = value)] name: &str,
+        name: &Bound<'py, PyAny>,
         #[pyo3(from_py_with = value)] revision: Option<&str>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        py.import("maskwright._tokenizers")?.call_method1("from_pretrained", (name, revision))
+        let module = name.py().import("maskwright._tokenizers")?;
+        module.call_method1("from_pretrained", (name, revision))
     }
 
     /// The number of ids, holes and padding included: the width of the logits.

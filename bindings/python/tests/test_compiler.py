@@ -164,6 +164,22 @@ def test_broken_text_names_its_line(compiler):
         compiler.json_schema('{\n"const": "é"}'.encode("latin-1"))
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{\n// Note\n"type": "null"}', "comments"),
+        ('{"type": "null",\n}', "trailing comma"),
+        ('{\n"uniqueItems": True}', "Python's True"),
+        ('{"type": "null",\n"type": "null"}', "comes twice"),
+        ('\n"{\\"type\\": \\"null\\"}"', "wrapped in a JSON string"),
+    ],
+)
+def test_a_slip_gets_its_line_and_cause(compiler, text, cause):
+    with pytest.raises(mw.CompileError, match=cause) as refusal:
+        compiler.json_schema(text.replace("\n", "\r\n").encode("utf-16"))
+    assert refusal.value.line == 2
+
+
 def test_what_is_no_schema_does_not_pass_silently(compiler):
     for _ in ("compiled", "cached"):
         with pytest.warns(UserWarning, match="allows any JSON"):
@@ -222,6 +238,8 @@ def test_calls_are_read_back(compiler):
         lambda compiler: mw.Vocabulary(TOKENS, size=3),
         lambda compiler: mw.Vocabulary(TOKENS, special_tokens=[END]),
         lambda compiler: mw.Vocabulary.load("no-such-file"),
+        lambda compiler: mw.Vocabulary.from_bytes(b"GGUF\3\0\0\0"),
+        lambda compiler: mw.Vocabulary.from_pretrained(5),
         lambda compiler: mw.Vocabulary.from_transformers("a name"),
     ],
 )
@@ -238,3 +256,10 @@ def test_a_vocabulary_loads_from_a_file(tmp_path):
     assert (vocabulary.text(2), vocabulary.text(3)) == (b"ab", None)
     assert vocabulary.token_bytes(3) == b"<end>"
     assert (vocabulary.tokenize(b"aba"), vocabulary.tokenize(b"c")) == ([2, 0], None)
+
+
+def test_a_pretrained_vocabulary_may_be_at_a_path(tmp_path):
+    file = tmp_path / "tokenizer.model"
+    file.write_text("YQ== 0\nYg== 1\n")
+    for name in [tmp_path, str(tmp_path), file, str(file)]:
+        assert mw.Vocabulary.from_pretrained(name).size == 2

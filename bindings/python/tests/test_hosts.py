@@ -1,8 +1,10 @@
 """The parts of the host adapters that need no host."""
 
+import pytest
+
 import maskwright as mw
-from maskwright._hosts import accept_all, fill_for_server, follow
-from support import END, allowed
+from maskwright._hosts import accept_all, fill_for_server, follow, gbnf_or_lark
+from support import END, allowed, takes
 
 
 def test_a_matcher_follows_any_history(compiler):
@@ -22,3 +24,15 @@ def test_a_failed_mask_fails_only_the_next_token():
     fill_for_server(matcher, vocabulary.stop_tokens, mask, 1)
     assert allowed(mask[1]) == [1]
     assert not accept_all(matcher, [1])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '\ufeff# Note: GBNF\r\nroot ::= "::="\r\n',
+        'root # Note: GBNF\n  ::= "::="',
+        '\ufeff// Not ::= GBNF\r\nstart: "::="\r\n',
+    ],
+)
+def test_gbnf_is_told_from_lark_outside_comments(compiler, text):
+    assert takes(gbnf_or_lark(compiler, text), "::=")
