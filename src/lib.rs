@@ -24,6 +24,7 @@
 struct ReadmeExamples;
 
 mod automaton;
+mod bits;
 mod byte_set;
 mod compiler;
 mod document;

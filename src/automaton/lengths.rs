@@ -6,6 +6,7 @@ use super::dfa::{Dfa, Edge, Reach, StateId};
 use super::interner::{Interner, Rows};
 use super::language::Language;
 use super::text::UNBOUNDED;
+use crate::bits::ones_in;
 use crate::error::CompileError;
 use crate::limits::Fuel;
 
@@ -86,14 +87,10 @@ impl Levels {
             }
             set.fill(0);
             let mut edges = 0;
-            for (index, &word) in (0..).zip(sets.row(id)) {
-                let mut word = word;
-                while word != 0 {
-                    let sources = sources.row(64 * index + word.trailing_zeros());
-                    sources.iter().for_each(|&source| add(&mut set, source));
-                    edges += 1 + sources.len();
-                    word &= word - 1;
-                }
+            for state in ones_in(sets.row(id)) {
+                let sources = sources.row(state);
+                sources.iter().for_each(|&source| add(&mut set, source));
+                edges += 1 + sources.len();
             }
             // The charge for a stored word keeps the table under some tens of megabytes.
             fuel.spend(32 + 8 * set.len() + edges / 3)?;

@@ -6,11 +6,11 @@ mod tests;
 use std::sync::Arc;
 
 use super::sequence::{Filled, Run, Sequence};
+use crate::bits::set_bit;
 use crate::error::MatchError;
 use crate::mask::budget::{BudgetCache, Place, Reckoner};
 use crate::mask::cache::MaskCache;
 use crate::mask::machine::Machine;
-use crate::mask::token_set::set_bit;
 use crate::simd::clear_from;
 
 /// Tokens that end the output in time, and the index of the next.

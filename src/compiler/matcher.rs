@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::grammar::Grammar;
 use super::sequence::Sequence;
+use crate::bits::{get_bit, set_bit};
 use crate::error::MatchError;
-use crate::mask::token_set::{get_bit, set_bit};
 
 /// The settings of one [`Matcher`].
 #[derive(Clone, Debug, Default)]

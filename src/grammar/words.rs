@@ -1,5 +1,6 @@
 //! A few literal words, read side by side. They need no automaton to be built.
 
+use crate::bits::ones;
 use crate::byte_set::ByteSet;
 
 pub(super) struct Word {
@@ -19,8 +20,7 @@ pub(super) struct WordState {
 
 impl WordState {
     fn indexes(self) -> impl Iterator<Item = usize> {
-        let rest = |bits: &u32| Some(bits & (bits - 1)).filter(|&bits| bits != 0);
-        std::iter::successors(Some(self.live), rest).map(|bits| bits.trailing_zeros() as usize)
+        ones(self.live.into()).map(|index| index as usize)
     }
 }
 

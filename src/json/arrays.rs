@@ -1,9 +1,10 @@
 //! Which items an array can take next, and when it may close.
 
 use super::machine::JsonMachine;
-use super::nodes::{ArrayCase, Case, CaseId, Repeats};
+use super::nodes::{ItemLists, Repeats};
+use super::offer::Source;
 use super::quota::fits;
-use super::store::{Bits, Cursor, Entry, Frame, Mode, Span, Store, Thread};
+use super::store::{Container, Cursor, Entry, Frame, Span, Store, Thread};
 use super::unique::{Finished, Repeat};
 
 impl JsonMachine {
@@ -40,12 +41,11 @@ impl JsonMachine {
             && array.quota.need(frame.count, entry.quota) == 0
     }
 
-    /// The entry after the `count`th item, which is or is not a repeat, if it still stands.
+    /// The entry after an item, which is or is not a repeat, if it still stands.
     pub(super) fn note_item(
         &self,
         store: &mut Store,
         entry: Entry,
-        count: u32,
         item: Finished<'_>,
         repeat: Repeat,
     ) -> Option<Entry> {
@@ -54,45 +54,40 @@ impl JsonMachine {
             (Repeats::Forbidden, Repeat::AsDoubles | Repeat::Exact, _) => None,
             (Repeats::Required, Repeat::Exact, _) => Some(Entry { required_left: 0, ..entry }),
             (Repeats::Forbidden, _, Finished::Scalar(text)) => {
-                let Some(case) = self.listed_items(array) else { return Some(entry) };
-                let words = self.nodes.words(case);
-                let used = words.find(text)?;
-                let bits = Bits::new(&mut store.bits, words.len(), |pool, index| {
-                    let unused = if count == 1 {
-                        u64::MAX
-                    } else {
-                        entry.bits.word(pool, words.len(), index)
-                    };
-                    unused & !(u64::from(used as usize / 64 == index) << (used % 64))
+                let ItemLists { ref lists, bit_count, .. } = array.item_lists;
+                let used = lists.iter().filter_map(|&(case, first_word)| {
+                    Some(64 * first_word + self.nodes.words(case).find(text)?)
                 });
+                let bits =
+                    used.fold(entry.bits, |bits, bit| bits.with(&mut store.bits, bit_count, bit));
                 Some(Entry { bits, ..entry })
             }
             _ => Some(entry),
         }
     }
 
-    /// The list that an array's items are drawn from, if each may come once. From the first item
-    /// on, the bits of the array's entry are then the unused words.
-    fn listed_items(&self, array: &ArrayCase) -> Option<CaseId> {
-        let ([slot], Repeats::Forbidden) = (&array.slots[..], array.repeats) else { return None };
-        let [variant] = slot[..] else { return None };
-        let [case] = self.nodes.node(variant.node).cases[..] else { return None };
-        matches!(self.nodes.case(case), Case::Strings(_)).then_some(case)
-    }
-
-    /// `at`, which starts a string that may repeat. If that is a listed item, only the unused words
-    /// are put on offer, as an object's names are, and no search is needed.
+    /// `at`, which starts a scalar that may repeat. Of the lists that an item is drawn from, only the
+    /// unused words are put on offer, as an object's names are.
     pub(super) fn offer_unused(&self, store: &mut Store, at: Cursor) -> Option<Cursor> {
-        let (Mode::InString, false, &[entry]) =
-            (at.mode, store.frame(at.frame).may_repeat(), store.entries_of(at.frame))
+        let frame = store.frame(at.frame);
+        let (Container::Array, false, [entry]) =
+            (frame.container, frame.may_repeat(), store.entries_of(at.frame))
         else {
             return Some(at);
         };
-        let Some(case) = self.listed_items(self.nodes.array(entry.case)) else { return Some(at) };
-        let end = self.nodes.words(case).len();
-        let first = entry.bits.first_in(&store.bits, end, 0..end)?;
-        store.threads[at.threads.start as usize] =
-            Thread::Words { case, first, end, depth: 0, offered: Some(entry.bits) };
-        Some(Cursor { is_risky: false, ..at })
+        let ItemLists { ref lists, bit_count, are_all } = self.nodes.array(entry.case).item_lists;
+        if lists.is_empty() {
+            return Some(at);
+        }
+        let entry = frame.entries.start;
+        let threads = Self::map_threads(store, at.threads, |store, thread| {
+            let Thread::Words { case, end, .. } = thread else { return Some(thread) };
+            let &(_, first_word) = lists.iter().find(|list| list.0 == case)?;
+            let offer =
+                self.offer(store, Source { entry, bit_count, first_word, has_room: true }, end);
+            let first = self.first_offered(store, offer, 0..end)?;
+            Some(Thread::Words { case, first, end, depth: 0, offer })
+        })?;
+        Some(Cursor { threads, is_risky: !are_all, ..at })
     }
 }

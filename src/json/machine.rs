@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::completion::Tables;
 use super::nodes::{Case, CaseId, NodeId, Nodes, Repeats};
-use super::store::{Bits, Container, Cursor, Entry, Frame, Mark, Mode, Span, Store, Thread};
+use super::store::{Container, Cursor, Entry, Frame, Mark, Mode, Span, Store, Thread};
 use super::unique::Finished;
 use crate::byte_set::ByteSet;
 use crate::mask::budget::BudgetCache;
@@ -149,9 +149,7 @@ impl JsonMachine {
                 entry.required_left = u32::from(repeats == Repeats::Required);
                 compares_items |= repeats != Repeats::Allowed;
             } else {
-                let object = self.nodes.object(case);
-                entry.required_left = object.required_count;
-                entry.bits = Bits::new(&mut store.bits, object.bit_count(), |_, _| 0);
+                entry.required_left = self.nodes.object(case).required_count;
             }
             store.entries.push(entry);
         }
@@ -211,7 +209,7 @@ impl JsonMachine {
                     self.narrow_factor(store, entry, is_met)
                 }
                 _ if !is_met(entry.child) => None,
-                Container::Array => self.note_item(store, entry, frame.count, value, repeat),
+                Container::Array => self.note_item(store, entry, value, repeat),
                 _ => Some(entry),
             };
             store.entries.extend(kept);

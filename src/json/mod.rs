@@ -4,10 +4,12 @@
 //! holds the cases of its container that are still live, and every live case can be completed.
 
 mod arrays;
+mod bit_tree;
 mod completion;
 mod machine;
 pub(crate) mod nodes;
 mod objects;
+mod offer;
 mod parts;
 mod prune;
 pub(crate) mod quota;

@@ -63,6 +63,19 @@ pub(crate) struct ArrayCase {
     pub max: u32,
     pub quota: Quota,
     pub repeats: Repeats,
+    /// Set by pruning.
+    pub item_lists: ItemLists,
+}
+
+/// The lists of words that an array's items are drawn from, if all positions are alike and no item
+/// may come twice. A live case has a bit for each of those words, which is set once it is used.
+#[derive(Clone, Default)]
+pub(crate) struct ItemLists {
+    /// Each list's case, and the word of 64 bits at which its bits begin.
+    pub lists: Vec<(CaseId, u32)>,
+    pub bit_count: u32,
+    /// There are no other items, and no two words have one value. So an unused word is no repeat.
+    pub are_all: bool,
 }
 
 impl ArrayCase {
@@ -90,6 +103,8 @@ pub(crate) struct ObjectCase {
     pub optional: SmallVec<[u64; 2]>,
     /// Likewise, the required ones that may come anywhere.
     pub unordered: SmallVec<[u64; 2]>,
+    /// Likewise, those that a factor decides. Empty if there is no factor.
+    pub in_factors: Vec<u64>,
     pub required_count: u32,
 }
 

@@ -2,10 +2,13 @@
 
 use smallvec::SmallVec;
 
+use super::bit_tree::BitTree;
 use super::machine::{Cases, JsonMachine};
 use super::nodes::{CaseId, Demand, KeyClass, NodeId, ObjectCase};
+use super::offer::Source;
 use super::quota::fits;
-use super::store::{Bits, Cursor, Entry, Frame, Mode, Span, Store, Thread};
+use super::store::{Cursor, Entry, Frame, Mode, Span, Store, Thread};
+use crate::bits::ones;
 
 impl ObjectCase {
     /// Whether one more member that is not required leaves room for those that are.
@@ -16,17 +19,6 @@ impl ObjectCase {
             self.quota.need(0, quota),
             self.max,
         )
-    }
-
-    /// One word of the bits of the declared names that may come next, factors aside.
-    #[inline]
-    fn offered_word(&self, pool: &[u64], frame: &Frame, entry: &Entry, index: usize) -> u64 {
-        let optional =
-            if self.has_room(frame, entry, entry.quota) { self.optional[index] } else { 0 };
-        let in_turn = self.ordered.get(entry.ordered_done as usize);
-        let in_turn = in_turn.filter(|&&member| member as usize / 64 == index);
-        (optional | self.unordered[index]) & !entry.bits.word(pool, self.bit_count(), index)
-            | in_turn.map_or(0, |member| 1 << (member % 64))
     }
 
     /// The entries that an undeclared key of `class` leads to.
@@ -49,7 +41,7 @@ impl ObjectCase {
     fn demands(
         &self,
         pool: &[u64],
-        bits: Bits,
+        bits: BitTree,
         member: u32,
     ) -> impl Iterator<Item = (u32, Demand)> {
         let place = self.members[member as usize].factor.into_iter();
@@ -57,23 +49,50 @@ impl ObjectCase {
             let factor = &self.factors[factor as usize];
             (factor.first_bit..).zip(factor.options.iter().map(move |option| option[slot as usize]))
         });
-        options.filter(move |&(bit, _)| !bits.get(pool, self.bit_count(), bit))
+        options.filter(move |&(bit, _)| !bits.contains(pool, self.bit_count(), bit))
     }
 }
 
 impl JsonMachine {
+    /// One word of the bits of the declared names that may come next.
     #[inline]
-    fn offered_word(&self, pool: &[u64], frame: &Frame, entry: &Entry, index: usize) -> u64 {
+    pub(super) fn offered_names(
+        &self,
+        pool: &[u64],
+        entry: &Entry,
+        has_room: bool,
+        index: usize,
+    ) -> u64 {
         let object = self.nodes.object(entry.case);
-        let mut word = object.offered_word(pool, frame, entry, index);
-        for &member in object.factors.iter().flat_map(|factor| &factor.members) {
-            if member as usize / 64 == index {
-                let mut demands = object.demands(pool, entry.bits, member);
-                let has_value = demands.any(|(_, demand)| self.nodes.is_satisfiable(demand.node));
-                word &= !(u64::from(!has_value) << (member % 64));
-            }
+        let optional = if has_room { object.optional[index] } else { 0 };
+        let in_turn = object.ordered.get(entry.ordered_done as usize);
+        let in_turn = in_turn.filter(|&&member| member as usize / 64 == index);
+        let mut word = optional | object.unordered[index];
+        if word != 0 {
+            word &= !entry.bits.word(pool, object.bit_count(), index);
+        }
+        word |= in_turn.map_or(0, |member| 1 << (member % 64));
+        for bit in ones(object.in_factors.get(index).map_or(0, |members| members & word)) {
+            let mut demands = object.demands(pool, entry.bits, 64 * index as u32 + bit);
+            let has_value = demands.any(|(_, demand)| self.nodes.is_satisfiable(demand.node));
+            word &= !(u64::from(!has_value) << bit);
         }
         word
+    }
+
+    /// A thread over the names that one of a frame's entries offers, if there are any.
+    #[inline]
+    fn names_thread(&self, store: &Store, frame: &Frame, index: usize) -> Option<Thread> {
+        let entry @ Entry { case, quota, .. } = store.entries[index];
+        let object = self.nodes.object(case);
+        let (end, has_room) = (object.names.len(), object.has_room(frame, &entry, quota));
+        let offer = self.offer(
+            store,
+            Source { entry: index as u32, bit_count: object.bit_count(), first_word: 0, has_room },
+            end,
+        );
+        let first = self.first_offered(store, offer, 0..end)?;
+        Some(Thread::Words { case, first, end, depth: 0, offer })
     }
 
     /// The classes of undeclared keys that may come next.
@@ -90,9 +109,8 @@ impl JsonMachine {
     pub(super) fn next_key(&self, store: &mut Store, id: u32) -> Option<Cursor> {
         let (frame, at) = (store.frame(id), self.cursor(store, id, Mode::Key));
         let mut has_finite_class = false;
-        for entry in store.entries_of(id) {
-            let words = self.nodes.object(entry.case).optional.len();
-            if (0..words).any(|index| self.offered_word(&store.bits, frame, entry, index) != 0) {
+        for (index, entry) in frame.entries.range().zip(store.entries_of(id)) {
+            if self.names_thread(store, frame, index).is_some() {
                 return Some(at);
             }
             for key in self.open_classes(frame, entry) {
@@ -110,21 +128,8 @@ impl JsonMachine {
         let frame = *store.frame(id);
         let (start, mut keys) = (store.threads.len(), Cases::new());
         for index in frame.entries.range() {
-            let entry = store.entries[index];
-            let end = self.nodes.object(entry.case).names.len();
-            let offered = Bits::new(&mut store.bits, end, |pool, word| {
-                self.offered_word(pool, &frame, &entry, word)
-            });
-            if let Some(first) = offered.first_in(&store.bits, end, 0..end) {
-                store.threads.push(Thread::Words {
-                    case: entry.case,
-                    first,
-                    end,
-                    depth: 0,
-                    offered: Some(offered),
-                });
-            }
-            for key in self.open_classes(&frame, &entry) {
+            store.threads.extend(self.names_thread(store, &frame, index));
+            for key in self.open_classes(&frame, &store.entries[index]) {
                 if !keys.contains(&key) {
                     keys.push(key);
                 }
@@ -198,12 +203,12 @@ impl JsonMachine {
         entry: Entry,
         index: u32,
     ) -> Option<Entry> {
-        if self.offered_word(&store.bits, frame, &entry, index as usize / 64) >> (index % 64) & 1
-            == 0
-        {
+        let object = self.nodes.object(entry.case);
+        let has_room = object.has_room(frame, &entry, entry.quota);
+        let offered = self.offered_names(&store.bits, &entry, has_room, index as usize / 64);
+        if offered >> (index % 64) & 1 == 0 {
             return None;
         }
-        let object = self.nodes.object(entry.case);
         let member = object.members[index as usize];
         let is_in_turn = object.ordered.get(entry.ordered_done as usize) == Some(&index);
         Some(Entry {
@@ -211,7 +216,7 @@ impl JsonMachine {
             factor_member: member.factor.map_or(0, |_| index + 1),
             required_left: entry.required_left - u32::from(member.is_required),
             ordered_done: entry.ordered_done + u32::from(is_in_turn),
-            bits: entry.bits.with(&mut store.bits, object.bit_count(), &[index]),
+            bits: entry.bits.with(&mut store.bits, object.bit_count(), index),
             ..entry
         })
     }
@@ -241,13 +246,14 @@ impl JsonMachine {
             return None;
         }
         let count = self.nodes.object(entry.case).bit_count();
-        Some(Entry { bits: entry.bits.with(&mut store.bits, count, &failed), ..entry })
+        let rule_out = |bits: BitTree, bit| bits.with(&mut store.bits, count, bit);
+        Some(Entry { bits: failed.into_iter().fold(entry.bits, rule_out), ..entry })
     }
 
     #[inline]
     pub(super) fn can_close_object(&self, pool: &[u64], frame: &Frame, entry: &Entry) -> bool {
         let object = self.nodes.object(entry.case);
-        let is_set = |bit| entry.bits.get(pool, object.bit_count(), bit);
+        let is_set = |bit| entry.bits.contains(pool, object.bit_count(), bit);
         entry.required_left == 0
             && frame.count >= object.min
             && object.quota.need(0, entry.quota) == 0

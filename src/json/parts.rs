@@ -2,8 +2,11 @@
 
 use std::sync::{Arc, LazyLock};
 
+use smallvec::SmallVec;
+
 use super::machine::{JsonMachine, WHITESPACE};
 use super::nodes::{Case, CaseId};
+use super::offer::Offer;
 use super::store::{Container, Cursor, Entry, Mode, Span, Store, Thread};
 use crate::automaton::dfa::Dfa;
 use crate::automaton::regex;
@@ -212,9 +215,20 @@ impl JsonMachine {
             return false;
         }
         for thread in threads.iter().filter(|_| !from.is_shadowed) {
-            let &Thread::Words { case, first, end, depth, ref offered } = thread else { continue };
+            let &Thread::Words { case, first, end, depth, ref offer } = thread else { continue };
             let words = self.nodes.words(case);
-            let offered = offered.as_ref().map(|bits| bits.words(&store.bits, words.len()));
+            let mut many;
+            let offered = match offer {
+                Offer::All => None,
+                Offer::Few(bits) => Some(std::slice::from_ref(bits)),
+                &Offer::Many(source) => {
+                    many = SmallVec::<[u64; 8]>::from_elem(0, words.len().div_ceil(64) as usize);
+                    for index in first as usize / 64..end.div_ceil(64) as usize {
+                        many[index] = self.offered_bits(store, source, index);
+                    }
+                    Some(&many[..])
+                }
+            };
             visit(WordChoice { words, range: first..end, depth, offered });
         }
         true

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::nodes::{ArrayCase, Case, CaseId, NodeId, Nodes, ObjectCase, Repeats};
+use super::nodes::{ArrayCase, Case, CaseId, ItemLists, NodeId, Nodes, ObjectCase, Repeats};
 use super::quota::{Variants, fits};
 use crate::automaton::text::UNBOUNDED;
 use crate::byte_set::ByteSet;
@@ -53,8 +53,34 @@ impl Nodes {
             node.cases.retain(|id| live_cases[*id as usize]);
             node.cases.iter().for_each(|&id| node.first |= self.cases[id as usize].first_bytes());
         }
-        let mut live_ids = (0..).zip(&live_cases).filter(|(_, is_live)| **is_live);
-        live_ids.try_for_each(|(id, _)| self.check_repeats(id, fuel).map_err(|error| (id, error)))
+        for (id, _) in (0..).zip(&live_cases).filter(|(_, is_live)| **is_live) {
+            if let Some(lists) = self.item_lists(id, fuel)
+                && let Case::Array(array) = &mut self.cases[id as usize]
+            {
+                array.item_lists = lists;
+            }
+            self.check_repeats(id, fuel).map_err(|error| (id, error))?;
+        }
+        Ok(())
+    }
+
+    fn item_lists(&self, id: CaseId, fuel: &mut Fuel) -> Option<ItemLists> {
+        let Case::Array(array) = self.case(id) else { return None };
+        let ([slot], Repeats::Forbidden) = (&array.slots[..], array.repeats) else { return None };
+        let [variant] = slot[..] else { return None };
+        let (cases, mut found, mut words) =
+            (&self.node(variant.node).cases, ItemLists::default(), 0);
+        fuel.charge(cases.len());
+        for &case in cases {
+            if let Case::Strings(list) | Case::Literals(list) = self.case(case) {
+                found.lists.push((case, found.bit_count / 64));
+                found.bit_count += list.len().next_multiple_of(64);
+                words += u64::from(list.len());
+            }
+        }
+        found.are_all =
+            found.lists.len() == cases.len() && self.count(variant.node, words, 0, fuel) == words;
+        Some(found)
     }
 
     fn can_satisfy(&mut self, id: CaseId, live: &[bool], fuel: &mut Fuel) -> bool {
@@ -280,6 +306,10 @@ impl ObjectCase {
             });
             factor.first_bit = next_bit;
             next_bit += factor.options.len() as u32;
+            self.in_factors.resize(self.members.len().div_ceil(64), 0);
+            for &member in &factor.members {
+                self.in_factors[member as usize / 64] |= 1 << (member % 64);
+            }
         }
         self.optional = smallvec![0; self.members.len().div_ceil(64).max(1)];
         self.unordered = self.optional.clone();

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::machine::{Cases, JsonMachine};
 use super::nodes::Case;
+use super::offer::Offer;
 use super::store::{Cursor, Mode, Span, Store, Thread};
 use super::unique::Finished;
 use crate::automaton::scanner::Scanner;
@@ -30,7 +31,7 @@ impl JsonMachine {
                     first: 0,
                     end: words.len(),
                     depth: 0,
-                    offered: None,
+                    offer: Offer::All,
                 });
             }
         }
@@ -51,16 +52,14 @@ impl JsonMachine {
     }
 
     #[inline]
-    fn step_thread(&self, pool: &[u64], thread: Thread, byte: u8) -> Option<Thread> {
+    fn step_thread(&self, store: &Store, thread: Thread, byte: u8) -> Option<Thread> {
         Some(match thread {
-            Thread::Words { case, first, end, depth, offered } => {
+            Thread::Words { case, first, end, depth, offer } => {
                 let words = self.nodes.words(case);
                 let range = words.narrow(first..end, depth, byte);
-                let first = match offered {
-                    Some(offered) => offered.first_in(pool, words.len(), range.clone())?,
-                    None => range.clone().next().filter(|_| byte != BARE_END)?,
-                };
-                Thread::Words { case, first, end: range.end, depth: depth + 1, offered }
+                let first =
+                    self.first_offered(store, offer, range.clone()).filter(|_| byte != BARE_END)?;
+                Thread::Words { case, first, end: range.end, depth: depth + 1, offer }
             }
             Thread::Text { case, state } => {
                 Thread::Text { case, state: self.nodes.text(case).0.step(state, byte)? }
@@ -73,20 +72,20 @@ impl JsonMachine {
 
     #[inline]
     fn step_threads(&self, store: &mut Store, threads: Span, byte: u8) -> Option<Span> {
-        Self::map_threads(store, threads, |pool, thread| self.step_thread(pool, thread, byte))
+        Self::map_threads(store, threads, |store, thread| self.step_thread(store, thread, byte))
     }
 
     /// The threads that `step` leaves alive, if any.
     #[inline]
-    fn map_threads(
+    pub(super) fn map_threads(
         store: &mut Store,
         threads: Span,
-        step: impl Fn(&[u64], Thread) -> Option<Thread>,
+        step: impl Fn(&Store, Thread) -> Option<Thread>,
     ) -> Option<Span> {
         let start = store.threads.len();
         for index in threads.range() {
             let thread = store.threads[index];
-            match step(&store.bits, thread) {
+            match step(store, thread) {
                 // Free text stays in one state, and so takes no memory.
                 Some(next) if threads.range().len() == 1 && next == thread => return Some(threads),
                 Some(next) => store.threads.push(next),
@@ -98,11 +97,11 @@ impl JsonMachine {
 
     /// The word that `thread` has read whole if `end` comes next, with that byte.
     #[inline]
-    fn whole_word(&self, pool: &[u64], thread: Thread, end: u8) -> Option<&[u8]> {
-        let Thread::Words { case, first, end: last, depth, offered } = thread else { return None };
+    fn whole_word(&self, store: &Store, thread: Thread, end: u8) -> Option<&[u8]> {
+        let Thread::Words { case, first, end: last, depth, offer } = thread else { return None };
         let words = self.nodes.words(case);
         let index = words.narrow(first..last, depth, end).next()?;
-        let is_offered = offered.is_none_or(|offered| offered.get(pool, words.len(), index));
+        let is_offered = self.is_offered(store, offer, index);
         Some(words.word(index)).filter(|word| is_offered && word.len() == depth as usize + 1)
     }
 
@@ -114,7 +113,7 @@ impl JsonMachine {
         for &thread in &store.threads[at.threads.range()] {
             match thread {
                 Thread::Words { case, .. } => {
-                    if let Some(whole) = self.whole_word(&store.bits, thread, end) {
+                    if let Some(whole) = self.whole_word(store, thread, end) {
                         word = Some(whole);
                         cases.extend((at.mode != Mode::InKey).then_some(case));
                     }
@@ -211,16 +210,13 @@ impl JsonMachine {
     /// Reads a [`plain_run`](Self::plain_run), as [`read_quoted`](Self::read_quoted) would.
     #[inline]
     pub(super) fn read_plain(&self, store: &mut Store, at: Cursor, run: &str) -> Option<Cursor> {
-        let threads = Self::map_threads(store, at.threads, |pool, thread| match thread {
-            Thread::Words { case, first, end, depth, offered } => {
+        let threads = Self::map_threads(store, at.threads, |store, thread| match thread {
+            Thread::Words { case, first, end, depth, offer } => {
                 let words = self.nodes.words(case);
-                let mut range = words.narrow_by(first..end, depth, run.as_bytes());
+                let range = words.narrow_by(first..end, depth, run.as_bytes());
                 let (end, depth) = (range.end, depth + run.len() as u32);
-                let first = match offered {
-                    Some(offered) => offered.first_in(pool, words.len(), range)?,
-                    None => range.next()?,
-                };
-                Some(Thread::Words { case, first, end, depth, offered })
+                let first = self.first_offered(store, offer, range)?;
+                Some(Thread::Words { case, first, end, depth, offer })
             }
             Thread::Text { case, state } => {
                 Some(Thread::Text { case, state: self.nodes.text(case).0.read(state, run)? })
@@ -280,17 +276,13 @@ impl JsonMachine {
                 Thread::Words { case, depth: 0, .. } => {
                     bytes |= self.nodes.words(case).bytes_after(b"")
                 }
-                Thread::Words { case, mut first, end, depth, offered } => {
+                Thread::Words { case, mut first, end, depth, offer } => {
                     let words = self.nodes.words(case);
                     while first < end {
                         let byte = words.byte(first, depth);
                         bytes.insert(byte);
-                        first = words.next_run(first..end, depth, byte);
-                        if let Some(offered) = offered {
-                            first = offered
-                                .first_in(&store.bits, words.len(), first..end)
-                                .unwrap_or(end);
-                        }
+                        let next = words.next_run(first..end, depth, byte);
+                        first = self.first_offered(store, offer, next..end).unwrap_or(end);
                     }
                 }
                 Thread::Text { case, state } => {

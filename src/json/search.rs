@@ -205,16 +205,14 @@ impl JsonMachine {
     fn has_unseen_word(&self, store: &Store, at: Cursor) -> bool {
         let frame = store.frame(at.frame);
         let is_unseen = |&thread: &Thread| {
-            let Thread::Words { case, first, end, offered, .. } = thread else { return false };
+            let Thread::Words { case, first, end, offer, .. } = thread else { return false };
             // More strings start so than the array holds.
             if at.mode == Mode::InString && !frame.may_repeat() && end - first >= frame.count {
                 return true;
             }
             let words = self.nodes.words(case);
-            let is_offered = |&index: &u32| {
-                offered.is_none_or(|offered| offered.get(&store.bits, words.len(), index))
-            };
-            (first..end).filter(is_offered).any(|index| !frame.has_seen(store, words.word(index)))
+            let mut offered = self.all_offered(store, offer, first..end);
+            offered.any(|index| !frame.has_seen(store, words.word(index)))
         };
         !frame.is_blind && store.threads[at.threads.range()].iter().any(is_unseen)
     }

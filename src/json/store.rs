@@ -6,7 +6,9 @@ use super::nodes::{CaseId, NodeId};
 use super::taken::{Branch, Taken};
 use super::unique::Watch;
 use crate::automaton::text::TextState;
-use crate::mask::words::first_bit;
+
+use super::bit_tree::BitTree;
+use super::offer::Offer;
 use crate::number::NumberState;
 
 /// A run of one of the store's vectors.
@@ -106,21 +108,21 @@ pub(super) struct Entry {
     /// The required members still to come. In an array, the repeat.
     pub required_left: u32,
     pub ordered_done: u32,
-    /// See `ObjectCase::bit_count`, and for an array `JsonMachine::listed_items`.
-    pub bits: Bits,
+    /// See `ObjectCase::bit_count`, and for an array `ItemLists`.
+    pub bits: BitTree,
 }
 
 /// One way to read the current scalar.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Thread {
-    /// The words in `first..end` agree with the `depth` bytes so far. An object's names are
-    /// limited to `offered`, which holds `first`.
+    /// The words in `first..end` agree with the `depth` bytes so far. They are limited to
+    /// `offer`, which holds `first`.
     Words {
         case: CaseId,
         first: u32,
         end: u32,
         depth: u32,
-        offered: Option<Bits>,
+        offer: Offer,
     },
     Text {
         case: CaseId,
@@ -130,63 +132,6 @@ pub(super) enum Thread {
         case: CaseId,
         state: NumberState,
     },
-}
-
-/// Up to 64 bits, or else where they start in `Store::bits`. The holder knows how many there are.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Bits(u64);
-
-impl Bits {
-    #[inline]
-    pub fn new(
-        pool: &mut Vec<u64>,
-        count: u32,
-        mut word: impl FnMut(&[u64], usize) -> u64,
-    ) -> Self {
-        if count <= 64 {
-            return Self(word(pool, 0));
-        }
-        let start = pool.len();
-        for index in 0..count.div_ceil(64) as usize {
-            let word = word(pool, index);
-            pool.push(word);
-        }
-        Self(start as u64)
-    }
-
-    #[inline]
-    pub fn word(self, pool: &[u64], count: u32, index: usize) -> u64 {
-        if count <= 64 { self.0 } else { pool[self.0 as usize + index] }
-    }
-
-    #[inline]
-    pub fn get(self, pool: &[u64], count: u32, bit: u32) -> bool {
-        self.word(pool, count, bit as usize / 64) >> (bit % 64) & 1 != 0
-    }
-
-    /// A copy with further bits set.
-    #[inline]
-    pub fn with(self, pool: &mut Vec<u64>, count: u32, bits: &[u32]) -> Self {
-        Self::new(pool, count, |pool, index| {
-            let here = bits.iter().filter(|&&bit| bit as usize / 64 == index);
-            here.fold(self.word(pool, count, index), |word, bit| word | 1 << (bit % 64))
-        })
-    }
-
-    #[inline]
-    pub fn words<'a>(&'a self, pool: &'a [u64], count: u32) -> &'a [u64] {
-        if count <= 64 {
-            std::slice::from_ref(&self.0)
-        } else {
-            &pool[self.0 as usize..][..count.div_ceil(64) as usize]
-        }
-    }
-
-    /// The first set bit in `range`.
-    #[inline]
-    pub fn first_in(self, pool: &[u64], count: u32, range: Range<u32>) -> Option<u32> {
-        first_bit(self.words(pool, count), range)
-    }
 }
 
 /// Any number of JSON machines can share one store.
@@ -239,15 +184,33 @@ impl Store {
         &self.entries[self.frame(frame).entries.range()]
     }
 
-    /// `text` with whatever `write` appends. It is copied only if another text has come after it.
+    /// `text` with whatever `write` appends.
     #[inline]
     pub(super) fn extend_text(&mut self, text: Span, write: impl FnOnce(&mut Vec<u8>)) -> Span {
-        let mut start = text.start as usize;
-        if text.end as usize != self.text.len() {
-            start = self.text.len();
-            self.text.extend_from_within(text.range());
-        }
+        let end = self.text.len();
         write(&mut self.text);
-        Span::new(start, self.text.len())
+        if text.end as usize == end {
+            Span::new(text.start as usize, self.text.len())
+        } else {
+            self.join_text(text, end)
+        }
+    }
+
+    /// `text` with the bytes from `added` on, where another text lies in between. Machines that read
+    /// side by side write the same bytes, so these are shared, or else each would be copied at every step.
+    fn join_text(&mut self, text: Span, added: usize) -> Span {
+        let (earlier, new) = self.text.split_at(added);
+        let (start, end) = match text.range() {
+            range if range.is_empty() && earlier.ends_with(new) => (added - new.len(), added),
+            range if earlier[range.end..].starts_with(new) => (range.start, range.end + new.len()),
+            range => {
+                let new = new.len();
+                self.text.extend_from_within(range);
+                self.text[added..].rotate_left(new);
+                return Span::new(added, self.text.len());
+            }
+        };
+        self.text.truncate(added);
+        Span::new(start, end)
     }
 }

@@ -90,8 +90,7 @@ impl Tour<'_, '_> {
     fn new_members(&mut self, key: Cursor) -> Option<u32> {
         let mut onward: Option<(u32, u32)> = None;
         for index in key.threads.range() {
-            let Thread::Words { case, end, offered: Some(offered), .. } = self.store.threads[index]
-            else {
+            let Thread::Words { case, end, offer, .. } = self.store.threads[index] else {
                 let threads = Span::new(index, index + 1);
                 let end = Cursor { mode: Mode::EndOfKey, threads, ..key };
                 let colon = self.machine.close_unknown(&mut self.store, end);
@@ -102,7 +101,7 @@ impl Tour<'_, '_> {
                 if self.rehearsal.is_over() {
                     return None;
                 }
-                if offered.get(&self.store.bits, end, member)
+                if self.machine.is_offered(&self.store, offer, member)
                     && self.names.insert((case, member))
                     && let Some(frame) = self.member(key, case, member)
                 {

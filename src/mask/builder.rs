@@ -6,8 +6,9 @@ use super::cache::{Entry, Generation, MaskCache, Tails};
 use super::exceptions::{self, Doubts, Exits};
 use super::machine::{Exceptions, Machine, Part, Parts, Shortcut};
 use super::scan::Region;
-use super::token_set::{Row, set_bit};
+use super::token_set::Row;
 use super::word_walk::Passed;
+use crate::bits::set_bit;
 use crate::byte_set::ByteSet;
 use crate::vocab::trie::Trie;
 

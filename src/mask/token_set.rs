@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::bits::set_bit;
 use crate::simd::or_into;
 
 pub(crate) enum TokenSet {
@@ -27,28 +28,6 @@ impl TokenSet {
             Self::Dense(bits) => size_of_val(&**bits),
         }
     }
-}
-
-#[inline]
-pub(crate) fn get_bit(row: &[u32], token: u32) -> bool {
-    row[(token >> 5) as usize] >> (token & 31) & 1 != 0
-}
-
-#[inline]
-pub(crate) fn set_bit(row: &mut [u32], token: u32, allowed: bool) {
-    let word = &mut row[(token >> 5) as usize];
-    if allowed {
-        *word |= 1 << (token & 31);
-    } else {
-        *word &= !(1 << (token & 31));
-    }
-}
-
-/// The tokens that are set in a row, in ascending order.
-pub(super) fn tokens_of(row: &[u32]) -> impl Iterator<Item = u32> {
-    (0..).zip(row).filter(|(_, word)| **word != 0).flat_map(|(index, &word)| {
-        (0..32).filter(move |bit| word >> bit & 1 != 0).map(move |bit| 32 * index + bit)
-    })
 }
 
 /// A row being filled. It is cleared as late as possible: a first dense set is copied over it.

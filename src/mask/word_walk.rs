@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 
 use super::scan::Region;
 use super::token_set::Row;
-use super::words::{BARE_END, WordChoice, Words, first_bit};
+use super::words::{BARE_END, WordChoice, Words};
+use crate::bits::first_one;
 use crate::vocab::trie::{NodeId, Trie};
 
 /// Fewer words than this are not worth the memory of their hits.
@@ -79,9 +80,10 @@ impl WordChoice<'_> {
                     (hit.token, bits << (64 - hit.end) >> (64 - hit.end + hit.first) != 0)
                 }))
             }
-            Some(bits) => row.add_some(
-                tokens.map(|hit| (hit.token, first_bit(bits, hit.first..hit.end).is_some())),
-            ),
+            Some(bits) => row
+                .add_some(tokens.map(|hit| {
+                    (hit.token, first_one(hit.first..hit.end, |at| bits[at]).is_some())
+                })),
         }
         for &(word, node) in &hits.passed {
             if self.first_offered(word..word + 1).is_some() {
@@ -108,7 +110,7 @@ impl WordChoice<'_> {
     #[inline]
     fn first_offered(&self, mut range: Range<u32>) -> Option<u32> {
         match self.offered {
-            Some(bits) => first_bit(bits, range),
+            Some(bits) => first_one(range, |index| bits[index]),
             None => range.next(),
         }
     }

@@ -158,17 +158,3 @@ pub(crate) struct WordChoice<'a> {
     /// A bit for each word of the list. `None` offers all.
     pub offered: Option<&'a [u64]>,
 }
-
-/// The first set bit in `range`.
-#[inline]
-pub(crate) fn first_bit(bits: &[u64], mut range: Range<u32>) -> Option<u32> {
-    while !range.is_empty() {
-        match bits[range.start as usize / 64] >> (range.start % 64) {
-            0 => range.start = (range.start | 63) + 1,
-            word => {
-                return Some(range.start + word.trailing_zeros()).filter(|&bit| bit < range.end);
-            }
-        }
-    }
-    None
-}

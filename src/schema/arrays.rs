@@ -196,6 +196,7 @@ impl<'d> Draft<'d> for ArrayDraft {
             max,
             quota,
             repeats: self.repeats,
+            item_lists: Default::default(),
         }))));
         Ok(())
     }

@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::automaton::spelling::push_plain_str;
+use crate::bits::ones_in;
 use crate::error::MatchError;
 use crate::grammar::parser::Parser;
 use crate::grammar::rules::{ExprId, Rules};
@@ -279,23 +280,18 @@ impl Search<'_> {
             index += 1;
             self.row[self.words..].fill(0);
             self.parser.named_tokens(&mut self.store, from.at, &mut self.row);
-            for word in self.words..self.row.len() {
-                while self.row[word] != 0 {
-                    let token = 32 * word + self.row[word].trailing_zeros() as usize;
-                    self.row[word] &= self.row[word] - 1;
-                    let mark = self.marks.rules[token - 32 * self.words].0;
-                    // A loop of empty spans would come back to a mark without end.
-                    let is_new = self.count_here(from, (mark, offset)) < 4;
-                    if is_new
-                        && out.len() - first < MAX_READINGS
-                        && let Some(at) =
-                            self.parser.step_token(&mut self.store, from.at, token as u32, None)
-                    {
-                        self.trail.push(((mark, offset), from.last));
-                        let calls = from.calls + u32::from(matches!(mark, Mark::Arguments(_)));
-                        let last = Some(self.trail.len() - 1);
-                        out.push(Reading { at, last, calls, marks: from.marks + 1 });
-                    }
+            for number in ones_in(&self.row[self.words..]) {
+                let (mark, token) =
+                    (self.marks.rules[number as usize].0, 32 * self.words as u32 + number);
+                // A loop of empty spans would come back to a mark without end.
+                if self.count_here(from, (mark, offset)) < 4
+                    && out.len() - first < MAX_READINGS
+                    && let Some(at) = self.parser.step_token(&mut self.store, from.at, token, None)
+                {
+                    self.trail.push(((mark, offset), from.last));
+                    let calls = from.calls + u32::from(matches!(mark, Mark::Arguments(_)));
+                    let last = Some(self.trail.len() - 1);
+                    out.push(Reading { at, last, calls, marks: from.marks + 1 });
                 }
             }
         }

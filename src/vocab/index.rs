@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::symbols::{GROUPS, NON_ASCII, SymbolTable, Symbols, members};
 use super::trie::{NodeId, Trie};
+use crate::bits::set_bit;
 use crate::simd::{clear_from, or_into};
 
 /// The highest limit on a token's characters that [`Index::select`] can apply.
@@ -73,7 +74,7 @@ impl FamilyBuilder {
 
     fn add(&mut self, symbol: usize, token: u32) {
         self.bitmaps[symbol].resize(self.words, 0);
-        insert(&mut self.bitmaps[symbol], token);
+        set_bit(&mut self.bitmaps[symbol], token, true);
         self.counts[symbol] += 1;
     }
 
@@ -90,10 +91,6 @@ impl FamilyBuilder {
         bitmaps.extend(singles.map(|(symbol, bitmap)| (1 << symbol, bitmap.into())));
         Family { bitmaps, counts: self.counts, used }
     }
-}
-
-fn insert(bitmap: &mut [u32], token: u32) {
-    bitmap[token as usize / 32] |= 1 << (token % 32);
 }
 
 pub(crate) struct Index {
@@ -146,7 +143,7 @@ impl Index {
         let (mut longer, mut longer_counts) = (Vec::new(), vec![0; by_length.len()]);
         let (mut bitmap, mut count) = (vec![0; words], 0);
         for (limit, tokens) in by_length.iter().enumerate().rev() {
-            tokens.iter().for_each(|&token| insert(&mut bitmap, token));
+            tokens.iter().for_each(|&token| set_bit(&mut bitmap, token, true));
             count += tokens.len() as u32;
             longer_counts[limit] = count;
             if limit <= MAX_LENGTH_LIMIT as usize {

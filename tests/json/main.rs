@@ -9,3 +9,4 @@ mod matcher;
 mod schemas;
 mod support;
 mod unique;
+mod wide;

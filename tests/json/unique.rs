@@ -54,6 +54,23 @@ fn masks_equal_the_reference() {
         (r#"{"type":"string","maxLength":3}"#.into(), list(r#""a" "" "w12" "w1""#)),
         (format!(r#"{{"enum":[{}]}}"#, words(5).join(",")), words(5)),
         (format!(r#"{{"enum":[{}]}}"#, words(70).join(",")), words(70)),
+        (format!(r#"{{"enum":[{}]}}"#, count(-2..126).join(",")), count(-2..126)),
+        (
+            r#"{"enum":[1,10,12,0.5,1.0,1e1,true,null,"1","w1"]}"#.into(),
+            list(r#"1.0 10 12 0.5 true null "1" "w1""#),
+        ),
+        (
+            r#"{"enum":[1,10,12,true,false,"1","w1"]}"#.into(),
+            list(r#"1 10 12 true false "1" "w1""#),
+        ),
+        (r#"{"enum":[0.5,0.50000000000000000001,7]}"#.into(), list("0.5 7")),
+        (
+            format!(
+                r#"{{"anyOf":[{{"enum":[{},7,-1]}},{{"type":"string","maxLength":2}},{{"type":"integer","minimum":0}}]}}"#,
+                words(70).join(",")
+            ),
+            [words(70), list(r#""a" "" 7 12 -1"#)].concat(),
+        ),
         (
             format!(
                 r#"{{"type":"array","uniqueItems":true,"items":{{"enum":[{}]}}}}"#,

@@ -281,12 +281,12 @@ impl Drafter<'_> {
     /// optional, and those whose cost depends on a factor.
     fn promising_names(&self, store: &Store, thread: Thread) -> SmallVec<[u32; 4]> {
         let mut names = SmallVec::new();
-        let Thread::Words { case, mut first, end, offered: Some(offered), .. } = thread else {
+        let Thread::Words { case, first, end, offer, .. } = thread else {
             return names;
         };
         let object = self.nodes.object(case);
         let (mut required, mut optional) = (None, None::<(u64, u32)>);
-        while let Some(index) = offered.first_in(&store.bits, object.names.len(), first..end) {
+        for index in self.machine.all_offered(store, offer, first..end) {
             let member = object.members[index as usize];
             let piece = Piece { key: Key::Declared(index), node: member.node, times: 1 };
             let cost = piece.length(self.nodes, self.shortest, case);
@@ -297,7 +297,6 @@ impl Drafter<'_> {
             } else if optional.is_none_or(|(least, _)| cost < least) {
                 optional = Some((cost, index));
             }
-            first = index + 1;
         }
         names.extend(required.into_iter().chain(optional.map(|(_, index)| index)));
         names

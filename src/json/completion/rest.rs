@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::shortest::{ENDLESS, Shortest};
+use crate::bits::ones_in;
 use crate::json::nodes::{
     ArrayCase, Case, CaseId, Demand, Factor, NodeId, Nodes, ObjectCase, Repeats,
 };
@@ -126,7 +127,7 @@ impl Rest {
         let is_set = |bit| {
             progress
                 .entry
-                .is_some_and(|(entry, pool)| entry.bits.get(pool, object.bit_count(), bit))
+                .is_some_and(|(entry, pool)| entry.bits.contains(pool, object.bit_count(), bit))
         };
         let declared = |member, node| Piece { key: Key::Declared(member), node, times: 1 };
         let is_required = |member: u32| object.members[member as usize].is_required;
@@ -157,13 +158,14 @@ impl Rest {
         let asked = object.factors.iter().flat_map(|factor| &factor.members).copied();
         let asked = asked.filter(|&member| demand(member).is_required && !is_required(member));
         let due =
-            object.ordered[done..].iter().copied().chain(ones(&object.unordered)).chain(asked);
+            object.ordered[done..].iter().copied().chain(ones_in(&object.unordered)).chain(asked);
         self.pieces.extend(due.filter(|&member| !is_set(member)).map(piece));
         let mut count = progress.count.saturating_add((self.pieces.len() - first) as u32);
 
         let mut spare = Vec::new();
         if count < object.min {
-            let unused = ones(&object.optional).filter(|&m| !is_set(m) && !demand(m).is_required);
+            let unused =
+                ones_in(&object.optional).filter(|&m| !is_set(m) && !demand(m).is_required);
             spare.extend(unused.map(piece));
             spare.sort_by_key(|piece| std::cmp::Reverse(cost(piece)));
         }
@@ -193,12 +195,4 @@ impl Rest {
             (count, quota) = (count.saturating_add(piece.times), next);
         }
     }
-}
-
-/// The indexes of the bits that are set.
-fn ones(words: &[u64]) -> impl Iterator<Item = u32> {
-    (0..).zip(words).flat_map(|(index, &word)| {
-        let rests = std::iter::successors(Some(word), |&rest| Some(rest & rest.wrapping_sub(1)));
-        rests.take_while(|&rest| rest != 0).map(move |rest| 64 * index + rest.trailing_zeros())
-    })
 }

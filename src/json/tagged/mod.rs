@@ -15,13 +15,13 @@ use self::style::Style;
 use super::JsonMachine;
 use super::store::{self, Mode};
 use crate::automaton::dfa::Dfa;
+use crate::bits::set_bit;
 use crate::byte_set::ByteSet;
 use crate::error::MatchError;
 use crate::mask::budget::BudgetCache;
 use crate::mask::completion::{Bound, Completion};
 use crate::mask::machine::{Lexeme, Machine, Parts, Shortcut};
 use crate::mask::prepare::Rehearsal;
-use crate::mask::token_set::set_bit;
 use crate::mask::words::WordChoice;
 
 pub(crate) struct Arguments {

@@ -4,12 +4,12 @@ use super::classes::{VOCABULARY_TRIE, has_sharp_end};
 use super::partition::{Likeness, Way};
 use super::ways::partition;
 use super::{Place, Reckoner};
+use crate::bits::{ones_in, set_bit};
 use crate::byte_set::ByteSet;
 use crate::error::MatchError;
 use crate::mask::completion::MAX_COMPLETION;
 use crate::mask::machine::{Exceptions, Machine, Part, Parts};
 use crate::mask::scan::Region;
-use crate::mask::token_set::{set_bit, tokens_of};
 use crate::number::NUMBER_BYTES;
 use crate::simd::or_into;
 use crate::vocab::trie::Trie;
@@ -134,7 +134,7 @@ fn first_token(row: &[u32], from: u32) -> Option<u32> {
     let chunks = row[from as usize / 32..].chunks(EMPTY.len());
     let skipped = chunks.take_while(|chunk| **chunk == EMPTY[..chunk.len()]).count();
     let start = from as usize / 32 + skipped * EMPTY.len();
-    Some(32 * start as u32 + tokens_of(row.get(start..)?).next()?)
+    Some(32 * start as u32 + ones_in(row.get(start..)?).next()?)
 }
 
 impl<M: Machine> Trial<'_, '_, M> {
@@ -153,7 +153,7 @@ impl<M: Machine> Trial<'_, '_, M> {
             match partition.take_class(first, &mut rest, &mut class) {
                 (Likeness::Completion, way) => self.judge_wide(&class, first, way)?,
                 (Likeness::None, way) => {
-                    for token in tokens_of(&class) {
+                    for token in ones_in(&class) {
                         self.judge(token, way, &mut Verdict::Untried)?;
                     }
                 }
@@ -201,7 +201,7 @@ impl<M: Machine> Trial<'_, '_, M> {
             Verdict::All(true) => {}
             Verdict::All(false) => or_into(self.unfit(), class),
             _ => {
-                for token in tokens_of(class).skip(1) {
+                for token in ones_in(class).skip(1) {
                     self.judge(token, way, &mut verdict)?;
                 }
             }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::classes::Classes;
-use crate::mask::token_set::{TokenSet, get_bit};
+use crate::bits::get_bit;
+use crate::mask::token_set::TokenSet;
 use crate::simd::clear_from;
 
 /// The tokens that take one way through a machine's parts.

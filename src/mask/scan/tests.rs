@@ -12,8 +12,8 @@ use crate::automaton::regex;
 use crate::automaton::scanner::Scanner;
 use crate::automaton::spelling::Spelling;
 use crate::automaton::text::{Text, TextState, UNBOUNDED};
+use crate::bits::get_bit;
 use crate::limits::Fuel;
-use crate::mask::token_set::get_bit;
 use crate::vocab::VocabularyOptions;
 
 /// Bits of text at the edges of symbols, escapes and UTF-8, whole and broken.
