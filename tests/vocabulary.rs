@@ -33,6 +33,10 @@ fn folder(name: &str, files: &[(&str, &[u8])]) -> PathBuf {
     folder
 }
 
+fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 fn byte_level_json() -> String {
     json!({
         "added_tokens": [
@@ -141,8 +145,9 @@ fn tokenize_finds_the_fewest_tokens() {
 
 #[test]
 fn byte_level_tokens_are_decoded_and_added_ones_are_literal() {
-    for prefix in ["", "\u{feff}\r\n"] {
-        let vocabulary = read(format!("{prefix}{}", byte_level_json()));
+    let marked = format!("\u{feff}\r\n{}", byte_level_json());
+    for content in [byte_level_json().into_bytes(), utf16(&marked), marked.into_bytes()] {
+        let vocabulary = read(content);
         let expected = [
             " a",
             r"\xe9",
@@ -156,6 +161,16 @@ fn byte_level_tokens_are_decoded_and_added_ones_are_literal() {
         assert_eq!(listing(&vocabulary), expected);
         assert_eq!(vocabulary.stop_tokens(), [4]);
     }
+}
+
+#[test]
+fn ranks_and_configs_may_be_saved_in_utf16() {
+    let ranks = utf16("\u{feff}YQ== 0\r\nYg== 1\r\n");
+    let config = utf16("\u{feff}{\"eos_token_id\": 1}\r\n");
+    let folder = folder("utf16", &[("a.tiktoken", &ranks), ("config.json", &config)]);
+    let vocabulary = Vocabulary::load(folder, &VocabularyOptions::default()).unwrap();
+    assert_eq!(listing(&vocabulary), ["a", "!b"]);
+    assert_eq!(refusal(&ranks[..ranks.len() - 1]), Kind::Corrupt);
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn with_file(
     let path = folder.join(name);
     let read = || match File::open(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        file => apply(Members::parse(super::without_bom(&super::read_whole(file?)?))?),
+        file => apply(Members::parse(super::text_of(&super::read_whole(file?)?)?.as_bytes())?),
     };
     read().map_err(|error| error.in_file(&path))
 }

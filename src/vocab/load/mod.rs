@@ -9,10 +9,12 @@ mod sentencepiece;
 mod tekken;
 mod tiktoken;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use encoding_rs::UTF_8;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -26,8 +28,6 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 /// What a model folder may call its tokenizer, the most complete first.
 const FILE_NAMES: [&str; 5] =
     ["tokenizer.json", "tekken.json", "tokenizer.model", "tiktoken.model", "spiece.model"];
-
-const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
 
 impl Vocabulary {
     /// Reads a model folder or a tokenizer file: a Hugging Face `tokenizer.json`, GGUF, tiktoken,
@@ -70,7 +70,8 @@ enum Kind {
 
 impl Kind {
     fn of(head: &[u8]) -> Result<Self, VocabularyError> {
-        let text = without_bom(head).trim_ascii_start();
+        let text = UTF_8.decode(head).0;
+        let text = text.as_bytes().trim_ascii_start();
         match head {
             [] => Err(VocabularyError::corrupt("the file is empty")),
             _ if head.starts_with(gguf::MAGIC) => Ok(Self::Gguf),
@@ -98,8 +99,8 @@ fn read(mut source: impl Read) -> Result<(Kind, Draft), VocabularyError> {
     let source = head.as_slice().chain(source);
     let draft = match kind {
         Kind::Gguf => gguf::read(BufReader::new(source.take(MAX_FILE_BYTES))),
-        Kind::Json => read_json(without_bom(&read_whole(source)?)),
-        Kind::Tiktoken => tiktoken::read(without_bom(&read_whole(source)?)),
+        Kind::Json => read_json(text_of(&read_whole(source)?)?.as_bytes()),
+        Kind::Tiktoken => tiktoken::read(text_of(&read_whole(source)?)?.as_bytes()),
         Kind::SentencePiece => sentencepiece::read(&read_whole(source)?),
     };
     Ok((kind, draft?))
@@ -113,8 +114,13 @@ fn read_whole(source: impl Read) -> Result<Vec<u8>, VocabularyError> {
     Ok(content)
 }
 
-fn without_bom(content: &[u8]) -> &[u8] {
-    content.strip_prefix(UTF8_BOM).unwrap_or(content)
+fn text_of(content: &[u8]) -> Result<Cow<'_, str>, VocabularyError> {
+    match UTF_8.decode(content) {
+        (_, encoding, true) => {
+            Err(VocabularyError::corrupt(format!("the file is not valid {}", encoding.name())))
+        }
+        (text, ..) => Ok(text),
+    }
 }
 
 fn read_json(content: &[u8]) -> Result<Draft, VocabularyError> {
