@@ -8,6 +8,11 @@ pub(crate) struct ByteSet([u64; 4]);
 impl ByteSet {
     pub const EMPTY: Self = Self([0; 4]);
     pub const ALL: Self = Self([u64::MAX; 4]);
+    pub const QUOTE: Self = Self::of(b"\"");
+    /// From the space to the tilde.
+    pub const PRINTABLE: Self = Self::of_ascii((1 << 0x7f) - (1 << 0x20));
+    /// The bytes that start a character of several in UTF-8: from 0xc2 to 0xf4.
+    pub const LEADING: Self = Self([0, 0, 0, (1 << 0x35) - (1 << 0x02)]);
 
     /// Bit `b` of `ascii` stands for the byte `b`.
     pub const fn of_ascii(ascii: u128) -> Self {

@@ -70,10 +70,7 @@ impl Interner {
         if dfa.is_any() {
             return self.any.clone();
         }
-        let keep =
-            |dfa: &Arc<Dfa>| Ok::<_, std::convert::Infallible>((dfa.clone(), dfa.memory_bytes()));
-        let Ok(shared) = self.automata.get_or_make(dfa, keep);
-        shared
+        self.automata.get_or_insert(dfa, |dfa| (dfa.clone(), dfa.memory_bytes()))
     }
 
     /// The texts that an ECMA-262 pattern finds a match in.

@@ -23,6 +23,10 @@
 #[doc = include_str!("../README.md")]
 struct ReadmeExamples;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/tool-calls.md")]
+struct ToolCallsPage;
+
 mod automaton;
 mod bits;
 mod byte_set;
@@ -37,6 +41,7 @@ mod mask;
 mod memo;
 mod names;
 mod number;
+mod rows;
 mod schema;
 mod simd;
 mod tools;
@@ -51,7 +56,3 @@ pub use limits::{Cancel, Limits};
 pub use simd::{apply_mask, apply_mask_bf16, apply_mask_f16};
 pub use tools::{Output, Profile, Reasoning, ToolCall, ToolChoice, ToolFormat};
 pub use vocab::{Vocabulary, VocabularyError, VocabularyErrorKind, VocabularyOptions};
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/tool-calls.md")]
-struct ToolCallsPage;

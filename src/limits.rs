@@ -46,10 +46,11 @@ impl Limits {
     }
 
     pub(crate) fn check_depth(&self, depth: usize) -> Result<(), CompileError> {
-        if depth > self.depth {
-            return Err(CompileError::limit("the nesting is too deep", "depth", self.depth));
-        }
-        Ok(())
+        if depth > self.depth { Err(self.too_deep()) } else { Ok(()) }
+    }
+
+    pub(crate) fn too_deep(&self) -> CompileError {
+        CompileError::limit("the nesting is too deep", "depth", self.depth)
     }
 }
 

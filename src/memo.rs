@@ -1,6 +1,7 @@
 //! A bounded map of results that are costly to make, shared by threads.
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -71,6 +72,12 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
             (_, Err(_)) => {}
         }
         Ok(value.insert(made?.0).clone())
+    }
+
+    /// The same, where making cannot fail.
+    pub fn get_or_insert(&self, key: K, make: impl FnOnce(&K) -> (V, usize)) -> V {
+        let Ok(value) = self.get_or_make(key, |key| Ok::<_, Infallible>(make(key)));
+        value
     }
 
     pub fn memory_bytes(&self) -> usize {

@@ -1,9 +1,10 @@
 //! Splits the characters into classes that an automaton need not tell apart.
 
-use super::interner::{Interner, Rows};
 use super::ranges::{CharRange, char_after, char_before};
+use super::row_ids::RowIds;
 use crate::error::CompileError;
 use crate::limits::Fuel;
+use crate::rows::Rows;
 
 pub(crate) type Class = u32;
 
@@ -35,7 +36,7 @@ impl Alphabet {
     /// The coarsest alphabet in which each set is a union of classes, and each set's classes.
     /// A set's ranges are sorted and disjoint.
     pub fn from_sets(
-        sets: &Interner<CharRange>,
+        sets: &RowIds<CharRange>,
         fuel: &mut Fuel,
     ) -> Result<(Self, Rows<Class>), CompileError> {
         let ids = 0..sets.len() as u32;
@@ -115,7 +116,7 @@ impl Alphabet {
         let mut starts: Vec<char> = self.runs.iter().chain(&other.runs).map(|run| run.0).collect();
         starts.sort();
         starts.dedup();
-        let mut pairs = Interner::with_capacity(self.count + other.count);
+        let mut pairs = RowIds::with_capacity(self.count + other.count);
         let label = |start| (start, pairs.intern(&[self.class_of(start), other.class_of(start)]));
         let runs = starts.into_iter().map(label).collect();
         let parts = (0..pairs.len() as u32).map(|id| [pairs.row(id)[0], pairs.row(id)[1]]);

@@ -22,12 +22,7 @@ impl Dfa {
         let words = words.iter().map(|word| (word, found));
         for (word, end) in words.chain(endings.iter().map(|word| (word, ended))) {
             fuel.spend(8 * word.len())?;
-            let last = word.chars().fold(start, |from, c| {
-                let next = nfa.add_state();
-                nfa.add_chars(from, &[(c, c)], next);
-                next
-            });
-            nfa.add_epsilon(last, end);
+            nfa.add_text(start, word, end);
         }
         nfa.determinize(start, fuel)?.complement(fuel)
     }

@@ -1,9 +1,9 @@
 //! Counts and lists the texts that an automaton accepts.
 
 use super::dfa::{Dfa, Edge, StateId};
-use super::interner::Rows;
 use super::text::UNBOUNDED;
 use crate::limits::Fuel;
+use crate::rows::Rows;
 
 /// [`Dfa::words`] writes out no more characters than this in all.
 const MOST_LISTED_CHARS: u64 = 1 << 24;

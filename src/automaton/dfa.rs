@@ -5,12 +5,13 @@ use std::hash::{Hash, Hasher};
 use super::alphabet::Alphabet;
 pub(crate) use super::alphabet::Class;
 use super::graph::Graph;
-use super::interner::Rows;
 use super::lengths::Lengths;
 use super::ranges::CharRange;
 use super::text::UNBOUNDED;
+use crate::byte_set::ByteSet;
 use crate::error::CompileError;
 use crate::limits::Fuel;
+use crate::rows::Rows;
 
 pub(crate) type StateId = u32;
 
@@ -154,6 +155,19 @@ impl Dfa {
         live.fold(0, |bits, ((low, high), _)| {
             bits | (u128::MAX << low as u32 & u128::MAX >> 127u32.saturating_sub(high as u32))
         })
+    }
+
+    /// Whether some character beyond ASCII does.
+    #[inline]
+    pub fn is_live_beyond_ascii(&self, state: StateId) -> bool {
+        self.classes_in(0x80, char::MAX.into()).any(|class| self.next(state, class) != Self::DEAD)
+    }
+
+    /// A superset of the first bytes, in UTF-8, of the characters that do.
+    pub fn live_bytes(&self, state: StateId) -> ByteSet {
+        let longer =
+            if self.is_live_beyond_ascii(state) { ByteSet::LEADING } else { ByteSet::EMPTY };
+        ByteSet::of_ascii(self.live_ascii(state)) | longer
     }
 
     #[inline]

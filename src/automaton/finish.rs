@@ -3,11 +3,8 @@
 use super::dfa::{Dfa, StateId};
 use super::scanner::Scanner;
 use super::spelling::{Pending, Spelling, push_plain};
-use super::text::{Text, TextState, UNBOUNDED};
+use super::text::{Text, TextState, window_after};
 use crate::byte_set::ByteSet;
-
-/// From the space to the tilde.
-pub(crate) const PRINTABLE: ByteSet = ByteSet::of_ascii((1 << 0x7f) - (1 << 0x20));
 
 /// Long runs of these are single tokens in most vocabularies, the longest runs first.
 const FILLERS: [char; 5] = [' ', 'a', 'A', '-', '0'];
@@ -57,7 +54,7 @@ impl Text<'_> {
             while out.len() < end {
                 out.extend_from_within(start..start + (out.len() - start).min(end - out.len()));
             }
-            (state, min, max) = (next, min.saturating_sub(count as u32), less(max, count as u32));
+            (state, (min, max)) = (next, window_after(min, max, count as u32).unwrap_or_default());
         }
     }
 
@@ -86,7 +83,7 @@ impl Text<'_> {
     fn next_filler(&self, state: StateId, min: u32, max: u32) -> Option<(char, StateId)> {
         let dfa = self.dfa;
         let least = min.max(dfa.shortest(state)) - 1;
-        let (min, max) = (min.saturating_sub(1), less(max, 1));
+        let (min, max) = window_after(min, max, 1)?;
         let left = |next| dfa.can_finish(next, min, max).then(|| min.max(dfa.shortest(next)));
         let fillers = FILLERS.iter().map(|&c| (c, dfa.step(state, c)));
         if let Some(filler) = fillers.clone().find(|&(_, next)| left(next) == Some(least)) {
@@ -124,11 +121,7 @@ impl Text<'_> {
         };
         let width = (1..reach.len() as StateId).map(width_from).max().unwrap_or(1);
         let farthest = reach.iter().skip(1).map(|reach| reach.shortest).max().unwrap_or(0);
-        let bytes = PRINTABLE | spelled.into_iter().chain(0x80..0xc0).collect();
+        let bytes = ByteSet::PRINTABLE | spelled.into_iter().chain(0x80..0xc0).collect();
         Finishes { width: width as u64, farthest: farthest.into(), bytes }
     }
-}
-
-fn less(max: u32, count: u32) -> u32 {
-    if max == UNBOUNDED { max } else { max.saturating_sub(count) }
 }

@@ -2,10 +2,11 @@
 
 use super::alphabet::{Alphabet, Class};
 use super::dfa::{Dfa, Edge, Reach, StateId};
-use super::interner::{Interner, Rows};
+use super::row_ids::RowIds;
 use super::text::UNBOUNDED;
 use crate::error::CompileError;
 use crate::limits::Fuel;
+use crate::rows::Rows;
 
 const NONE: u32 = u32::MAX;
 
@@ -152,7 +153,7 @@ fn merge_classes(alphabet: Alphabet, edges: Rows<Edge>) -> (Alphabet, Rows<Edge>
             edges.row(state).iter().map(move |edge| (edge.class, pack(edge)))
         })
     });
-    let mut distinct = Interner::with_capacity(classes);
+    let mut distinct = RowIds::with_capacity(classes);
     let groups: Vec<Class> = (0..classes as u32).map(|c| distinct.intern(columns.row(c))).collect();
     if distinct.len() == classes {
         return (alphabet, edges);

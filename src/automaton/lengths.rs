@@ -3,12 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use super::dfa::{Dfa, Edge, Reach, StateId};
-use super::interner::{Interner, Rows};
 use super::language::Language;
+use super::row_ids::RowIds;
 use super::text::UNBOUNDED;
 use crate::bits::ones_in;
 use crate::error::CompileError;
 use crate::limits::Fuel;
+use crate::rows::Rows;
 
 #[derive(Debug)]
 pub(super) struct Lengths {
@@ -56,7 +57,7 @@ impl Lengths {
 /// Set `k` holds the states that can finish in exactly `k` characters. After the last set, they
 /// repeat from `cycle_start`.
 struct Levels {
-    sets: Interner<u64>,
+    sets: RowIds<u64>,
     cycle_start: u32,
     cost: u64,
 }
@@ -78,7 +79,7 @@ impl Levels {
         let mut set = vec![0u64; states.len().div_ceil(64)];
         let add = |set: &mut [u64], state: StateId| set[state as usize / 64] |= 1 << (state % 64);
         states.filter(|&state| dfa.is_accepting(state)).for_each(|state| add(&mut set, state));
-        let mut sets = Interner::with_capacity(16);
+        let mut sets = RowIds::with_capacity(16);
         loop {
             let level = sets.len() as u32;
             let id = sets.intern(&set);

@@ -1,8 +1,8 @@
 //! A nondeterministic automaton with look-around, and a builder for it.
 
 use super::dfa::Dfa;
-use super::interner::Interner;
 use super::ranges::{CharRange, EVERY_CHAR, normalize};
+use super::row_ids::RowIds;
 use super::subset;
 use crate::error::CompileError;
 use crate::limits::Fuel;
@@ -62,14 +62,14 @@ pub(super) enum Node {
 
 pub(crate) struct Nfa {
     pub(super) nodes: Vec<Node>,
-    pub(super) sets: Interner<CharRange>,
+    pub(super) sets: RowIds<CharRange>,
     /// Where each look-behind starts. One that holds another comes after it.
     pub(super) behinds: Vec<NfaState>,
 }
 
 impl Nfa {
     pub fn new() -> Self {
-        let mut sets = Interner::with_capacity(24);
+        let mut sets = RowIds::with_capacity(24);
         sets.intern(&[EVERY_CHAR]);
         let mut nodes = Vec::with_capacity(48);
         let all = Node::Char { set: ANY_SET, next: ALL, families: [FAIL; 3] };
@@ -95,6 +95,15 @@ impl Nfa {
         let set = self.set(ranges);
         let edge = self.push_char(set, to);
         self.add_epsilon(from, edge);
+    }
+
+    /// A path that spells `text`.
+    pub fn add_text(&mut self, mut from: NfaState, text: &str, to: NfaState) {
+        for c in text.chars() {
+            let next = self.add_state();
+            self.add_chars(std::mem::replace(&mut from, next), &[(c, c)], next);
+        }
+        self.add_epsilon(from, to);
     }
 
     pub fn set_accepting(&mut self, state: NfaState) {

@@ -1,5 +1,7 @@
 //! Sets of characters as lists of ranges.
 
+use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+
 /// The characters from the first to the second, inclusive.
 pub(crate) type CharRange = (char, char);
 
@@ -19,6 +21,14 @@ pub(crate) fn of_code_points(low: u32, high: u32) -> Option<CharRange> {
     let low = char::from_u32(if is_surrogate(low) { 0xe000 } else { low })?;
     let high = char::from_u32(if is_surrogate(high) { 0xd7ff } else { high }).unwrap_or(char::MAX);
     (low <= high).then_some((low, high))
+}
+
+pub(crate) fn of_class(class: &ClassUnicode) -> Vec<CharRange> {
+    class.iter().map(|range| (range.start(), range.end())).collect()
+}
+
+pub(crate) fn to_class(ranges: impl IntoIterator<Item = CharRange>) -> ClassUnicode {
+    ClassUnicode::new(ranges.into_iter().map(|(low, high)| ClassUnicodeRange::new(low, high)))
 }
 
 /// Sorts ranges and joins those that touch.

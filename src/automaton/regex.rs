@@ -5,7 +5,7 @@ use regex_syntax::hir::{self, Hir, HirKind, Look};
 
 use super::expr::{ExprId, Span, Tree};
 use super::language::Language;
-use super::ranges::CharRange;
+use super::ranges::{CharRange, of_class};
 use super::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
 use crate::limits::Fuel;
@@ -41,9 +41,7 @@ pub(crate) fn parse(source: &str, flags: &str, fuel: &mut Fuel) -> Result<Hir, C
     let ast = parser.build().parse(source).map_err(|error| {
         let message = error.kind().to_string();
         let fault = match error.kind() {
-            ast::ErrorKind::NestLimitExceeded(_) => {
-                CompileError::limit("the nesting is too deep", "depth", depth)
-            }
+            ast::ErrorKind::NestLimitExceeded(_) => fuel.limits.too_deep(),
             ast::ErrorKind::UnsupportedBackreference | ast::ErrorKind::UnsupportedLookAround => {
                 CompileError::new(ErrorKind::Unsupported, message)
             }
@@ -153,9 +151,9 @@ fn translate_leaf(
         }
         HirKind::Class(class) => {
             let ranges = match class {
-                hir::Class::Unicode(class) => ranges_of(class),
+                hir::Class::Unicode(class) => of_class(class),
                 hir::Class::Bytes(class) => {
-                    ranges_of(&class.to_unicode_class().ok_or_else(not_text)?)
+                    of_class(&class.to_unicode_class().ok_or_else(not_text)?)
                 }
             };
             fuel.spend(4 + ranges.len())?;
@@ -194,14 +192,10 @@ fn translate_look(tree: &mut Tree, look: Look, fuel: &mut Fuel) -> Result<ExprId
     })
 }
 
-pub(super) fn ranges_of(class: &hir::ClassUnicode) -> Vec<CharRange> {
-    class.iter().map(|range| (range.start(), range.end())).collect()
-}
-
 /// The characters of a class such as `\p{Greek}`, from the Unicode tables.
 pub(super) fn named_class(source: &str) -> Option<Vec<CharRange>> {
     match regex_syntax::parse(source).ok()?.kind() {
-        HirKind::Class(hir::Class::Unicode(class)) => Some(ranges_of(class)),
+        HirKind::Class(hir::Class::Unicode(class)) => Some(of_class(class)),
         HirKind::Class(_) => Some(Vec::new()),
         HirKind::Literal(only) => {
             Some(str::from_utf8(&only.0).ok()?.chars().map(|c| (c, c)).collect())

@@ -166,13 +166,20 @@ impl Pending {
     }
 }
 
-fn astral(high_surrogate: u32, low_bits: u32) -> u32 {
-    0x10000 + ((high_surrogate - 0xd800) << 10) + low_bits
+/// The code point of a surrogate pair. Of the low one only the last ten bits count.
+pub(crate) fn astral(high_surrogate: u32, low: u32) -> u32 {
+    0x10000 + ((high_surrogate - 0xd800) << 10) + (low & 0x3ff)
+}
+
+/// Whether a byte cannot stand for itself in a JSON string.
+#[inline]
+pub(crate) fn needs_escape(byte: u8) -> bool {
+    (byte < b' ') | (byte == b'"') | (byte == b'\\')
 }
 
 /// Appends the plain JSON spelling of a character: escaped only if it must be, and then briefly.
 pub(crate) fn push_plain(out: &mut Vec<u8>, c: char) {
-    if c >= ' ' && c != '"' && c != '\\' {
+    if !u8::try_from(c).is_ok_and(needs_escape) {
         out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
     } else if let Some(escape) = SHORT_ESCAPES.iter().find(|escape| escape.1 == c as u8) {
         out.extend([b'\\', escape.0]);
@@ -183,14 +190,18 @@ pub(crate) fn push_plain(out: &mut Vec<u8>, c: char) {
 
 /// Appends the plain JSON spelling of a text, without quotes.
 pub(crate) fn push_plain_str(out: &mut Vec<u8>, text: &str) {
-    if text
-        .bytes()
-        .fold(true, |plain, byte| plain & (byte >= b' ' && byte != b'"' && byte != b'\\'))
-    {
+    if text.bytes().fold(true, |plain, byte| plain & !needs_escape(byte)) {
         out.extend_from_slice(text.as_bytes());
     } else {
         text.chars().for_each(|c| push_plain(out, c));
     }
+}
+
+/// The same as a string of its own.
+pub(crate) fn plain_string(text: &str) -> String {
+    let mut bytes = Vec::with_capacity(text.len());
+    push_plain_str(&mut bytes, text);
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]

@@ -6,15 +6,16 @@ use smallvec::SmallVec;
 use super::alphabet::{Alphabet, Class};
 use super::dfa::{Dfa, check_states};
 use super::graph::Graph;
-use super::interner::{Interner, Rows};
 use super::nfa::{
     ACCEPT, ALL, FAIL, INNER_BOUNDED, MARK, Nfa, NfaState, Node, OPEN_ENDED, OUTER_BOUNDED,
 };
+use super::row_ids::RowIds;
 use super::threads::{
     Conditions, EVERYTHING, FREE, Guard, INSIDE, Looks, NOTHING, Place, START, Thread, ThreadSet,
 };
 use crate::error::CompileError;
 use crate::limits::Fuel;
+use crate::rows::Rows;
 
 type Fallible<T> = Result<T, CompileError>;
 
@@ -56,7 +57,7 @@ impl Subsets<'_> {
 
     /// A DFA state is known by its kernel, the threads just after a character, and then its place.
     fn explore(&mut self, start: NfaState, classes: usize) -> Fallible<Graph> {
-        let mut kernels = Interner::with_capacity(self.nfa.nodes.len().min(1024));
+        let mut kernels = RowIds::with_capacity(self.nfa.nodes.len().min(1024));
         let place = self.place(true, |subsets, index, place| {
             subsets.enter(subsets.nfa.behinds[index], place)
         })?;

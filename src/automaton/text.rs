@@ -32,12 +32,17 @@ impl TextState {
     }
 }
 
+/// The bounds on the length that remain after `count` more characters, unless those are too many.
+#[inline]
+pub(crate) fn window_after(min: u32, max: u32, count: u32) -> Option<(u32, u32)> {
+    Some((min.saturating_sub(count), if max == UNBOUNDED { max } else { max.checked_sub(count)? }))
+}
+
 impl Text<'_> {
-    /// The state after a character that leads the automaton to `next`, if a way to finish remains.
-    #[inline]
-    fn advance(&self, from: TextState, next: StateId) -> Option<TextState> {
-        let max = if from.max == UNBOUNDED { UNBOUNDED } else { from.max.checked_sub(1)? };
-        let min = from.min.saturating_sub(1);
+    /// The state after `count` characters that lead the automaton to `next`, if a way to finish remains.
+    #[inline(always)]
+    pub fn advance(&self, from: TextState, count: u32, next: StateId) -> Option<TextState> {
+        let (min, max) = window_after(from.min, from.max, count)?;
         self.dfa.can_finish(next, min, max).then_some(TextState::new(next, min, max))
     }
 
@@ -48,9 +53,7 @@ impl Text<'_> {
         for c in text.chars() {
             (state, count) = (self.dfa.step(state, c), count + 1);
         }
-        let max = if at.max == UNBOUNDED { UNBOUNDED } else { at.max.checked_sub(count)? };
-        let min = at.min.saturating_sub(count);
-        self.dfa.can_finish(state, min, max).then_some(TextState::new(state, min, max))
+        self.advance(at, count, state)
     }
 
     /// Whether every text may come.
@@ -78,9 +81,10 @@ impl Scanner for Text<'_> {
     #[inline]
     fn step(&self, at: TextState, byte: u8) -> Option<TextState> {
         match self.spelling.decode(at.pending, byte)? {
-            Decoded::Char(c) => self.advance(at, self.dfa.step(at.state, c)),
+            Decoded::Char(c) => self.advance(at, 1, self.dfa.step(at.state, c)),
             Decoded::Partial(pending) => {
-                let leads_on = |class| self.advance(at, self.dfa.next(at.state, class)).is_some();
+                let leads_on =
+                    |class| self.advance(at, 1, self.dfa.next(at.state, class)).is_some();
                 let possible = self
                     .spelling
                     .any_range(pending, |low, high| self.dfa.classes_in(low, high).any(leads_on));
@@ -98,12 +102,9 @@ impl Scanner for Text<'_> {
         if at.pending != Pending::None {
             return at.pending.next_bytes();
         }
-        let mut bytes = ByteSet::of_ascii(self.dfa.live_ascii(at.state));
-        let is_live = |class| self.dfa.next(at.state, class) != Dfa::DEAD;
-        if self.dfa.classes_in(0x80, char::MAX.into()).any(is_live) {
-            bytes |= !ByteSet::of_ascii(u128::MAX);
-        }
-        let can_be_escaped = !ByteSet::of_ascii((1 << 0x7f) - (1 << 0x20)) | ByteSet::of(b"\"/");
+        let mut bytes = self.dfa.live_bytes(at.state);
+
+        let can_be_escaped = !ByteSet::PRINTABLE | ByteSet::of(b"\"/");
         if self.spelling == Spelling::FreeJson
             || self.spelling == Spelling::Json && !(bytes & can_be_escaped).is_empty()
         {

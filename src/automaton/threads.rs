@@ -8,8 +8,8 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::alphabet::Class;
-use super::interner::Interner;
 use super::nfa::{ACCEPT, ALL, NfaState};
+use super::row_ids::RowIds;
 
 pub(super) type ThreadSet = u32;
 pub(super) type Guard = u32;
@@ -45,12 +45,12 @@ impl Thread {
 
 /// The tables that only look-around needs.
 pub(super) struct Looks {
-    pub sets: Interner<Thread>,
+    pub sets: RowIds<Thread>,
     /// Sorted conditions: a set, and whether it must fail.
-    pub guards: Interner<(ThreadSet, bool)>,
+    pub guards: RowIds<(ThreadSet, bool)>,
     /// Whether this is the start, then the set of each look-behind. While a place is worked out,
     /// it holds the inner look-behinds only.
-    pub places: Interner<u32>,
+    pub places: RowIds<u32>,
     pub entered: HashMap<(NfaState, Place), ThreadSet>,
     pub stepped: HashMap<(ThreadSet, Class, Place), ThreadSet>,
     pub stepped_places: HashMap<(Place, Class), Place>,
@@ -61,9 +61,9 @@ pub(super) struct Looks {
 impl Looks {
     pub fn new() -> Self {
         let mut looks = Self {
-            sets: Interner::with_capacity(16),
-            guards: Interner::with_capacity(16),
-            places: Interner::with_capacity(2),
+            sets: RowIds::with_capacity(16),
+            guards: RowIds::with_capacity(16),
+            places: RowIds::with_capacity(2),
             entered: HashMap::new(),
             stepped: HashMap::new(),
             stepped_places: HashMap::new(),

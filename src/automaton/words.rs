@@ -3,8 +3,8 @@
 use super::alphabet::Alphabet;
 use super::dfa::{Class, Dfa};
 use super::graph::Graph;
-use super::interner::Interner;
 use super::ranges::char_after;
+use super::row_ids::RowIds;
 use crate::error::CompileError;
 use crate::limits::Fuel;
 
@@ -13,7 +13,7 @@ use crate::limits::Fuel;
 struct WordGraph {
     graph: Graph,
     /// Each finished state as its accepting flag, then a class and a target for each edge.
-    finished: Interner<u32>,
+    finished: RowIds<u32>,
     /// The states along the last word in the same form, end to end. Each but the last ends in a
     /// class that still lacks its target.
     open: Vec<u32>,
@@ -78,7 +78,7 @@ impl Dfa {
             |c| ascii.get(c as usize).map_or_else(|| alphabet.class_of(c), |&k| Class::from(k));
         let mut builder = WordGraph {
             graph: Graph::new(),
-            finished: Interner::with_capacity(4 * words.len()),
+            finished: RowIds::with_capacity(4 * words.len()),
             open: Vec::with_capacity(64),
             open_starts: Vec::with_capacity(32),
         };

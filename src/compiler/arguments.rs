@@ -9,7 +9,7 @@ use crate::automaton::dfa::Dfa;
 use crate::document::{Document, Value};
 use crate::error::{CompileError, Diagnostic};
 use crate::grammar::Host;
-use crate::grammar::tokens::TokenSet;
+use crate::grammar::tokens::TokenRanges;
 use crate::interner::{Interner, charged};
 use crate::json::tagged::style::Style;
 use crate::json::tagged::{Arguments, Tags};
@@ -18,7 +18,8 @@ use crate::mask::machine::Machine;
 use crate::memo::Memo;
 use crate::schema::Writable;
 use crate::tools::builder::{TagHost, Writing};
-use crate::tools::envelope::{self, Wrapped};
+use crate::tools::constraint::Wrapped;
+use crate::tools::envelope;
 use crate::vocab::Vocabulary;
 
 #[derive(Clone)]
@@ -173,11 +174,11 @@ impl Host for ToolHost<'_> {
         self.general.token(text)
     }
 
-    fn text_tokens(&self) -> &TokenSet {
+    fn text_tokens(&self) -> &TokenRanges {
         self.general.text_tokens()
     }
 
-    fn all_tokens(&self) -> &TokenSet {
+    fn all_tokens(&self) -> &TokenRanges {
         self.general.all_tokens()
     }
 

@@ -11,7 +11,7 @@ use crate::document::Document;
 use crate::error::{CompileError, ErrorKind};
 use crate::grammar::parser::Parser;
 use crate::grammar::rules::{ExprId, Rules};
-use crate::grammar::tokens::TokenSet;
+use crate::grammar::tokens::TokenRanges;
 use crate::grammar::{Host, gbnf, lark, regex, stops};
 use crate::json::JsonMachine;
 use crate::limits::Fuel;
@@ -86,8 +86,8 @@ impl Compiler {
 pub(super) struct CompilerHost<'a> {
     compiler: &'a Compiler,
     machines: Vec<Arc<JsonMachine>>,
-    text_tokens: OnceCell<TokenSet>,
-    all_tokens: OnceCell<TokenSet>,
+    text_tokens: OnceCell<TokenRanges>,
+    all_tokens: OnceCell<TokenRanges>,
 }
 
 impl<'a> CompilerHost<'a> {
@@ -100,7 +100,7 @@ impl<'a> CompilerHost<'a> {
         }
     }
 
-    fn tokens_where(&self, test: impl Fn(u32) -> bool) -> TokenSet {
+    fn tokens_where(&self, test: impl Fn(u32) -> bool) -> TokenRanges {
         (0..self.compiler.vocabulary().size() as u32).filter(|&token| test(token)).collect()
     }
 }
@@ -112,12 +112,12 @@ impl Host for CompilerHost<'_> {
         vocabulary.special_token(text).or_else(|| ordinary().map(|[token]| token))
     }
 
-    fn text_tokens(&self) -> &TokenSet {
+    fn text_tokens(&self) -> &TokenRanges {
         let vocabulary = self.compiler.vocabulary();
         self.text_tokens.get_or_init(|| self.tokens_where(|token| vocabulary.text(token).is_some()))
     }
 
-    fn all_tokens(&self) -> &TokenSet {
+    fn all_tokens(&self) -> &TokenRanges {
         let vocabulary = self.compiler.vocabulary();
         self.all_tokens
             .get_or_init(|| self.tokens_where(|token| !vocabulary.token_bytes(token).is_empty()))

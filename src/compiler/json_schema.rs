@@ -9,8 +9,9 @@ use crate::error::{CompileError, Diagnostic};
 use crate::json::{JsonMachine, KeyOrder};
 use crate::limits::{Fuel, Limits};
 use crate::schema::{self, Settings, Writable};
-use crate::tools::envelope::{self, Wrapped};
-use crate::tools::{Profile, lint, profile};
+use crate::tools::constraint::Wrapped;
+
+use crate::tools::{Profile, envelope, lint, profile};
 
 /// How a JSON Schema is read, and how its documents are spelled.
 #[derive(Clone, Debug)]

@@ -1,9 +1,11 @@
 //! What the parser knows of a network beforehand: its left recursion, and the bytes that may come
 //! after each terminal.
 
+use super::components::components;
 use super::network::{Callee, Network, RuleId, State, StateId};
 use crate::automaton::text::UNBOUNDED;
 use crate::byte_set::ByteSet;
+use crate::rows::Rows;
 
 /// A state, and for a `Count` the calls that it has made.
 pub(super) type Position = (StateId, u32);
@@ -65,28 +67,20 @@ pub(super) struct Groups {
 impl Groups {
     pub fn new(network: &Network) -> Self {
         let count = network.rules.len();
-        let mut callees = vec![Vec::new(); count];
-        let mut callers = vec![Vec::new(); count];
+        let (mut calls, mut callers) = (Vec::new(), vec![Vec::new(); count]);
         for_each_first_call(network, |rule, callee, next| {
             if let Callee::Rule(callee) = callee {
-                callees[rule as usize].push(callee);
+                calls.push((rule, callee));
                 callers[callee as usize].push((rule, next));
             }
         });
-        let mut pending = Vec::new();
-        // Kosaraju's algorithm finds the strongly connected components, callers first.
-        let (mut of_rule, mut starts) = (vec![u32::MAX; count], Vec::new());
-        for first in finishing_order(callees).into_iter().rev() {
-            let mut group = Vec::new();
-            pending.push(first);
-            while let Some(rule) = pending.pop().map(|rule| rule as usize) {
-                if of_rule[rule] == u32::MAX {
-                    of_rule[rule] = starts.len() as u32;
-                    group.push(network.rules[rule].0);
-                    pending.extend(callers[rule].iter().map(|&(caller, _)| caller));
-                }
+        let (mut of_rule, mut starts) = (vec![0; count], Vec::new());
+        for mut group in components(count, &calls) {
+            for rule in &mut group {
+                of_rule[*rule as usize] = starts.len() as u32;
+                *rule = network.rules[*rule as usize].0;
             }
-            starts.extend((!group.is_empty()).then_some(group));
+            starts.push(group);
         }
         let left_callers = callers.iter().zip(&of_rule).map(|(callers, &group)| {
             let within = callers.iter().filter(|&&(caller, _)| of_rule[caller as usize] == group);
@@ -101,37 +95,15 @@ impl Groups {
     }
 }
 
-/// The nodes of a graph in the order in which a depth-first search leaves them.
-pub(super) fn finishing_order(mut edges: Vec<Vec<u32>>) -> Vec<u32> {
-    let mut seen = vec![false; edges.len()];
-    let (mut order, mut path) = (Vec::with_capacity(edges.len()), Vec::new());
-    let mut roots = 0..edges.len() as u32;
-    loop {
-        let next =
-            path.last().map_or_else(|| roots.next(), |&node: &u32| edges[node as usize].pop());
-        match next {
-            Some(node) if std::mem::replace(&mut seen[node as usize], true) => {}
-            Some(node) => path.push(node),
-            None if path.is_empty() => return order,
-            None => order.extend(path.pop()),
-        }
-    }
-}
-
 /// The bytes that may come after each terminal anywhere in the grammar, given those it starts with.
 /// A tighter set for each place would split the terminal's cached masks by place.
 pub(super) fn follow_sets(network: &Network, firsts: &[ByteSet]) -> Vec<ByteSet> {
-    const END: usize = usize::MAX;
     let states = network.states.len();
     // The nodes are the states, the starts of the rules taken alone, and the ends of the terminals.
     let (rule_first, terminal_end) = (states, states + network.rules.len());
     let mut bytes = vec![ByteSet::EMPTY; terminal_end + firsts.len()];
-    let mut first_edge = vec![END; bytes.len()];
     let mut edges = Vec::with_capacity(2 * states);
-    let mut flows = |from: usize, to: usize| {
-        let next = std::mem::replace(&mut first_edge[from], edges.len());
-        edges.push((to, next));
-    };
+    let mut flows = |from: usize, to: usize| edges.push((from as u32, to));
     for_each_first_call(network, |rule, callee, _| match callee {
         Callee::Rule(callee) => flows(rule_first + callee as usize, rule_first + rule as usize),
         Callee::Terminal(id) => bytes[rule_first + rule as usize] |= firsts[id as usize],
@@ -156,15 +128,14 @@ pub(super) fn follow_sets(network: &Network, firsts: &[ByteSet]) -> Vec<ByteSet>
             flows(at, end);
         }
     }
+    let targets = Rows::group(bytes.len(), || edges.iter().copied());
     let mut pending: Vec<_> = (0..bytes.len()).filter(|&node| !bytes[node].is_empty()).collect();
     while let Some(from) = pending.pop() {
-        let mut link = first_edge[from];
-        while let Some(&(to, next)) = edges.get(link) {
+        for &to in targets.row(from as u32) {
             let grown = bytes[to] | bytes[from];
             if std::mem::replace(&mut bytes[to], grown) != grown {
                 pending.push(to);
             }
-            link = next;
         }
     }
     bytes.split_off(terminal_end)

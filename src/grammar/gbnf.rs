@@ -1,11 +1,11 @@
 //! Reads GBNF: llama.cpp's grammar files, and the EBNF that XGrammar takes.
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use regex_syntax::hir::ClassUnicode;
 
 use super::Host;
 use super::rules::{ExprId, Rules};
 use super::source::{Names, Source};
-use crate::automaton::ranges::{gaps, normalize, of_code_points};
+use crate::automaton::ranges::{gaps, normalize, of_code_points, to_class};
 use crate::error::{CompileError, ErrorKind};
 use crate::limits::Fuel;
 
@@ -163,6 +163,6 @@ impl Reader<'_, '_> {
             normalize(&mut ranges);
             ranges = gaps(&ranges).collect();
         }
-        Ok(ClassUnicode::new(ranges.iter().map(|&(low, high)| ClassUnicodeRange::new(low, high))))
+        Ok(to_class(ranges))
     }
 }

@@ -88,20 +88,6 @@ impl<'a> Lifter<'a> {
     }
 }
 
-/// All of a grammar as one automaton, unless it nests, names tokens or is too large.
-pub(crate) fn regular_language(
-    rules: &Rules,
-    root: ExprId,
-    host: &dyn Host,
-    fuel: &mut Fuel,
-) -> Result<Option<Language>, CompileError> {
-    let (mut rules, root) = super::simplify::simplify(rules, root, fuel)?;
-    if !rules.shape(root).regular {
-        return Ok(None);
-    }
-    Lifter::new(host, fuel).run(&mut rules, &[root], fuel)
-}
-
 /// How many of `parts`, from the first, are so tied that many tokens would run across their ends.
 pub(super) fn tied(rules: &Rules, parts: &[ExprId]) -> usize {
     let mut shapes = parts.iter().map(|&part| rules.shape(part)).take_while(|shape| shape.regular);

@@ -5,6 +5,8 @@
 
 mod analysis;
 mod chart;
+mod components;
+pub(crate) mod fence;
 pub(crate) mod gbnf;
 pub(crate) mod lark;
 mod lift;
@@ -21,8 +23,7 @@ mod words;
 
 use std::sync::Arc;
 
-pub(crate) use self::lift::regular_language;
-use self::tokens::TokenSet;
+use self::tokens::TokenRanges;
 use crate::automaton::dfa::Dfa;
 use crate::automaton::language::Language;
 use crate::automaton::text::UNBOUNDED;
@@ -35,10 +36,10 @@ pub(crate) trait Host {
     fn token(&self, text: &str) -> Option<u32>;
 
     /// The tokens that add text to the output.
-    fn text_tokens(&self) -> &TokenSet;
+    fn text_tokens(&self) -> &TokenRanges;
 
     /// Those and the special tokens.
-    fn all_tokens(&self) -> &TokenSet;
+    fn all_tokens(&self) -> &TokenRanges;
 
     /// The one copy of an automaton, by whose address masks are cached.
     fn share(&self, dfa: Arc<Dfa>) -> Arc<Dfa>;

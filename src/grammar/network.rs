@@ -6,7 +6,7 @@ use super::Host;
 use super::lift::{self, Lifter};
 use super::rules::{Automaton, Expr, ExprId, Rules};
 use super::simplify::{nullable, simplify};
-use super::tokens::TokenSet;
+use super::tokens::TokenRanges;
 use super::words::{Word, Words};
 use crate::automaton::dfa::Dfa;
 use crate::automaton::language::Language;
@@ -48,7 +48,7 @@ pub(super) enum State {
 pub(super) enum Terminal {
     Text(Language),
     Words(Words),
-    Tokens(TokenSet),
+    Tokens(TokenRanges),
     Machine(u32),
 }
 

@@ -5,13 +5,13 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use regex_syntax::hir::ClassUnicode;
 
 use super::shape::Shape;
-use super::tokens::TokenSet;
+use super::tokens::TokenRanges;
 use crate::automaton::dfa::Dfa;
 use crate::automaton::language::Language;
-use crate::automaton::ranges::{CharRange, EVERY_CHAR};
+use crate::automaton::ranges::{CharRange, EVERY_CHAR, of_class, to_class};
 use crate::automaton::text::UNBOUNDED;
 
 /// An expression in its [`Rules`]. Equal expressions have one id, and parts have lower ids than
@@ -66,7 +66,7 @@ pub(crate) enum Expr {
     /// Inclusive ranges in ascending order.
     Class(Box<[CharRange]>),
     Automaton(Automaton),
-    Tokens(TokenSet),
+    Tokens(TokenRanges),
     Machine(u32),
     Sequence(Box<[ExprId]>),
     Choice(Box<[ExprId]>),
@@ -132,7 +132,7 @@ impl Rules {
     pub fn caseless(&mut self, text: &str) -> ExprId {
         if !text.is_ascii() {
             let letters = text.chars().map(|c| {
-                let mut class = ClassUnicode::new([ClassUnicodeRange::new(c, c)]);
+                let mut class = to_class([(c, c)]);
                 class.case_fold_simple();
                 if c.is_ascii() { self.caseless(&c.to_string()) } else { self.class(&class) }
             });
@@ -152,9 +152,7 @@ impl Rules {
             [only] if only.start() == only.end() => {
                 self.literal(only.start().encode_utf8(&mut [0; 4]))
             }
-            ranges => {
-                self.intern(Expr::Class(ranges.iter().map(|r| (r.start(), r.end())).collect()))
-            }
+            _ => self.intern(Expr::Class(of_class(class).into())),
         }
     }
 
@@ -175,7 +173,7 @@ impl Rules {
     }
 
     /// One whole token of `set`.
-    pub fn tokens(&mut self, set: TokenSet) -> ExprId {
+    pub fn tokens(&mut self, set: TokenRanges) -> ExprId {
         if set.is_empty() { ExprId::NOTHING } else { self.intern(Expr::Tokens(set)) }
     }
 

@@ -6,6 +6,7 @@ use super::rules::{Expr, ExprId, Rules};
 use crate::automaton::text::UNBOUNDED;
 use crate::error::CompileError;
 use crate::limits::Fuel;
+use crate::rows::Rows;
 
 /// How deep a rule's use of itself is looked for. One that lies deeper stays recursive.
 const DEEPEST_LOOP: usize = 48;
@@ -17,17 +18,29 @@ pub(super) fn simplify(
     root: ExprId,
     fuel: &mut Fuel,
 ) -> Result<(Rules, ExprId), CompileError> {
-    let matches = can_match(rules, |_| true);
-    let (rules, root) = rebuild(rules, root, &matches, ExprId::NOTHING, fuel)?;
-    if !rules.exprs().iter().any(|expr| matches!(expr, Expr::Rule(_))) {
-        return Ok((rules, root));
+    let mut first = Rules::default();
+    let root = copy_into(rules, root, &mut first, fuel)?;
+    if !first.exprs().iter().any(|expr| matches!(expr, Expr::Rule(_))) {
+        return Ok((first, root));
     }
     // This pass also writes out the rules that the first has turned into loops.
-    let has_text = least_solution(&rules, |expr| match expr {
+    let has_text = least_solution(&first, |expr| match expr {
         Expr::Sequence(_) | Expr::Choice(_) | Expr::Repeat { .. } | Expr::Rule(_) => 1,
         _ => 0,
     });
-    rebuild(&rules, root, &has_text, ExprId::EMPTY, fuel)
+    let mut second = Rules::default();
+    let root = rebuild(&first, root, &has_text, ExprId::EMPTY, &mut second, fuel)?;
+    Ok((second, root))
+}
+
+/// Adds to `out` what `root` reaches, without the parts that match nothing.
+pub(super) fn copy_into(
+    rules: &Rules,
+    root: ExprId,
+    out: &mut Rules,
+    fuel: &mut Fuel,
+) -> Result<ExprId, CompileError> {
+    rebuild(rules, root, &can_match(rules, |_| true), ExprId::NOTHING, out, fuel)
 }
 
 /// Whether each expression matches some text, if only the terminals that are `usable` do.
@@ -52,26 +65,18 @@ pub(super) fn nullable(rules: &Rules) -> Vec<bool> {
 
 /// The fewest expressions that can hold, if one holds once `needed` of its parts do.
 fn least_solution(rules: &Rules, needed: impl Fn(&Expr) -> usize) -> Vec<bool> {
-    const END: usize = usize::MAX;
     let mut missing: Vec<_> = rules.exprs().iter().map(needed).collect();
-    // Each expression's uses, as a linked list of wholes.
-    let mut first_use = vec![END; missing.len()];
-    let mut uses = Vec::with_capacity(2 * missing.len());
-    for (whole, expr) in rules.exprs().iter().enumerate() {
-        for part in expr.parts() {
-            let next = std::mem::replace(&mut first_use[part.index()], uses.len());
-            uses.push((whole, next));
-        }
-    }
+    let wholes = Rows::group(missing.len(), || {
+        let all = rules.exprs().iter().enumerate();
+        all.flat_map(|(whole, expr)| expr.parts().iter().map(move |part| (part.0, whole)))
+    });
     let mut found: Vec<_> = (0..missing.len()).filter(|&index| missing[index] == 0).collect();
     while let Some(part) = found.pop() {
-        let mut link = first_use[part];
-        while let Some(&(whole, next)) = uses.get(link) {
+        for &whole in wholes.row(part as u32) {
             if missing[whole] == 1 {
                 found.push(whole);
             }
             missing[whole] = missing[whole].saturating_sub(1);
-            link = next;
         }
     }
     missing.into_iter().map(|missing| missing == 0).collect()
@@ -91,9 +96,9 @@ fn rebuild(
     root: ExprId,
     kept: &[bool],
     instead: ExprId,
+    new: &mut Rules,
     fuel: &mut Fuel,
-) -> Result<(Rules, ExprId), CompileError> {
-    let mut new = Rules::default();
+) -> Result<ExprId, CompileError> {
     let mut copies: Vec<_> =
         kept.iter().map(|&kept| if kept { Copied::NotYet } else { Copied::As(instead) }).collect();
     copies[ExprId::NOTHING.index()] = Copied::As(ExprId::NOTHING);
@@ -115,9 +120,9 @@ fn rebuild(
             Copied::Open(rule) => {
                 fuel.spend(20)?;
                 let parts = values.drain(values.len() - expr.parts().len()..);
-                let mut value = assemble(&mut new, expr, parts);
+                let mut value = assemble(new, expr, parts);
                 if let Some(rule) = *rule {
-                    let looped = as_loop(&mut new, rule, value, fuel)?;
+                    let looped = as_loop(new, rule, value, fuel)?;
                     new.define(rule, looped.unwrap_or(value));
                     value = looped.unwrap_or(rule);
                 }
@@ -126,7 +131,7 @@ fn rebuild(
             }
         }
     }
-    Ok((new, values[0]))
+    Ok(values[0])
 }
 
 fn assemble(rules: &mut Rules, like: &Expr, parts: impl Iterator<Item = ExprId>) -> ExprId {

@@ -5,7 +5,8 @@ use hashbrown::HashMap;
 
 use super::Host;
 use super::rules::{ExprId, Rules};
-use super::tokens::TokenSet;
+use super::tokens::TokenRanges;
+use crate::automaton::spelling::astral;
 use crate::automaton::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind, Position};
 
@@ -144,7 +145,7 @@ impl<'s> Source<'s> {
                 match (high, after.eat("\\u").then(|| after.hex(4))) {
                     (0xd800..0xdc00, Some(Ok(low @ 0xdc00..0xe000))) => {
                         *self = after;
-                        0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00)
+                        astral(high, low)
                     }
                     _ => high,
                 }
@@ -195,7 +196,11 @@ impl<'s> Source<'s> {
     }
 
     /// Reads `<text>`, `<[1,5-9]>`, `<[^1]>` or `<[*]>`.
-    pub fn tokens(&mut self, host: &dyn Host, mut negated: bool) -> Result<TokenSet, CompileError> {
+    pub fn tokens(
+        &mut self,
+        host: &dyn Host,
+        mut negated: bool,
+    ) -> Result<TokenRanges, CompileError> {
         let at = self.at;
         let listed = self.rest().strip_prefix("<[");
         let listed = listed
@@ -220,7 +225,7 @@ impl<'s> Source<'s> {
         Ok(if negated { host.text_tokens().without(&set) } else { set })
     }
 
-    fn token_ids(&mut self, host: &dyn Host) -> Result<TokenSet, CompileError> {
+    fn token_ids(&mut self, host: &dyn Host) -> Result<TokenRanges, CompileError> {
         let mut ranges = Vec::new();
         while ranges.is_empty() || self.eat(",") {
             let at = self.at;
@@ -235,7 +240,7 @@ impl<'s> Source<'s> {
             }
             ranges.push(first..last + 1);
         }
-        Ok(ranges.into_iter().collect::<TokenSet>().within(host.all_tokens()))
+        Ok(ranges.into_iter().collect::<TokenRanges>().within(host.all_tokens()))
     }
 }
 

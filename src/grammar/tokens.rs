@@ -4,9 +4,9 @@ use std::ops::Range;
 
 /// Ranges of ids in ascending order, none empty and no two touching.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct TokenSet(Vec<Range<u32>>);
+pub(crate) struct TokenRanges(Vec<Range<u32>>);
 
-impl FromIterator<Range<u32>> for TokenSet {
+impl FromIterator<Range<u32>> for TokenRanges {
     fn from_iter<I: IntoIterator<Item = Range<u32>>>(ranges: I) -> Self {
         let mut ranges: Vec<_> = ranges.into_iter().filter(|range| !range.is_empty()).collect();
         ranges.sort_unstable_by_key(|range| range.start);
@@ -21,7 +21,7 @@ impl FromIterator<Range<u32>> for TokenSet {
     }
 }
 
-impl FromIterator<u32> for TokenSet {
+impl FromIterator<u32> for TokenRanges {
     fn from_iter<I: IntoIterator<Item = u32>>(tokens: I) -> Self {
         let mut ranges: Vec<Range<u32>> = Vec::new();
         for token in tokens {
@@ -34,7 +34,7 @@ impl FromIterator<u32> for TokenSet {
     }
 }
 
-impl TokenSet {
+impl TokenRanges {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -97,7 +97,7 @@ mod tests {
             };
             let (a, b) = (ranges(), ranges());
             let has = |ranges: &[Range<u32>], token| ranges.iter().any(|r| r.contains(&token));
-            let set = |ranges: &[Range<u32>]| ranges.iter().cloned().collect::<TokenSet>();
+            let set = |ranges: &[Range<u32>]| ranges.iter().cloned().collect::<TokenRanges>();
             let (without, within) = (set(&a).without(&set(&b)), set(&a).within(&set(&b)));
             let mut row = [0; 4];
             without.add_to(&mut row);

@@ -189,8 +189,7 @@ impl JsonMachine {
             return Some(self.cursor(store, id, Mode::Done));
         }
         // The value's cases all came from the one entry, so it stands.
-        if frame.watch.is_none() && matches!(store.entries_of(id), [Entry { factor_member: 0, .. }])
-        {
+        if frame.watch.is_none() && !store.has_rivals(id) {
             return Some(self.cursor(store, id, Mode::After));
         }
         let mut frame = *frame;
@@ -238,7 +237,7 @@ impl JsonMachine {
             Mode::FirstKey => bytes = const { ByteSet::of(b"\"}") },
             Mode::Colon => bytes = const { ByteSet::of(b":") },
             Mode::After => bytes = after_value(store.frame(at.frame).container),
-            _ => bytes = const { ByteSet::of(b"\"") },
+            _ => bytes = ByteSet::QUOTE,
         }
         bytes
     }
@@ -358,7 +357,7 @@ impl Machine for JsonMachine {
     }
 
     fn exception_bytes(&self, store: &mut Store, at: Cursor) -> Option<ByteSet> {
-        (matches!(at.mode, Mode::InKey | Mode::InString) || at.mode == Mode::InBare && at.is_risky)
+        (at.mode.is_quoted() || at.mode == Mode::InBare && at.is_risky)
             .then(|| self.bytes_toward_taken(store, at))
     }
 

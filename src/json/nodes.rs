@@ -220,6 +220,10 @@ impl Nodes {
 }
 
 impl Case {
+    pub fn is_container(&self) -> bool {
+        matches!(self, Self::Array(_) | Self::Object(_))
+    }
+
     /// The nodes of the values directly inside.
     pub fn for_each_child(&self, mut visit: impl FnMut(NodeId)) {
         match self {

@@ -18,7 +18,6 @@ use crate::mask::machine::{Exceptions, Lexeme, Machine, Part, Shortcut};
 use crate::mask::scan::{Nested, Region, Scan, scan_machine};
 use crate::mask::words::WordChoice;
 
-const QUOTE: ByteSet = ByteSet::of(b"\"");
 const OPENERS: ByteSet = ByteSet::of(b"\"[]{");
 const AFTER_NUMBER: ByteSet = ByteSet::of(b" \t\r\n,]}");
 
@@ -51,7 +50,9 @@ impl JsonMachine {
     pub(super) fn push_parts<'a>(&'a self, store: &mut Store, at: Cursor, out: &mut Parts<'a>) {
         match at.mode {
             Mode::Done | Mode::Unsure => {}
-            Mode::EndOfKey | Mode::EndOfString => out.push(Part::Bytes { bytes: QUOTE, from: at }),
+            Mode::EndOfKey | Mode::EndOfString => {
+                out.push(Part::Bytes { bytes: ByteSet::QUOTE, from: at })
+            }
             Mode::InKey | Mode::InString => self.quoted_parts(store, at, out),
             Mode::InBare => self.bare_parts(store, at, out),
             _ if at.gap > 0 => out.push(Part::Lexeme {
@@ -165,7 +166,7 @@ impl JsonMachine {
             if is_key || at.is_risky { self.taken_bytes(store, at) } else { ByteSet::EMPTY };
         // A text that is taken as it stands is closed by the real cursor, not by the lexeme.
         let is_taken = pending == Pending::None && taken.contains(b'"');
-        let onward = if is_taken { taken & !QUOTE } else { taken };
+        let onward = if is_taken { taken & !ByteSet::QUOTE } else { taken };
         let mut is_shadowed = false;
         for index in at.threads.range() {
             let Thread::Text { case, mut state } = store.threads[index] else { continue };
@@ -186,18 +187,21 @@ impl JsonMachine {
             let exit = Cursor { mode, threads: Span::new(index, index + 1), ..at };
             out.push(Part::Lexeme {
                 lexeme: Lexeme::Text(text, state),
-                follow: QUOTE,
+                follow: ByteSet::QUOTE,
                 exit,
                 exceptions,
             });
         }
         if is_taken {
-            out.push(Part::Bytes { bytes: QUOTE, from: at });
+            out.push(Part::Bytes { bytes: ByteSet::QUOTE, from: at });
         }
         if let Some(from) = Self::words_only(store, at) {
             let bytes = if is_shadowed { onward } else { self.thread_bytes(store, from.threads) };
             let from = Cursor { is_shadowed, ..from };
-            out.push(Part::Bytes { bytes: if is_taken { bytes & !QUOTE } else { bytes }, from });
+            out.push(Part::Bytes {
+                bytes: if is_taken { bytes & !ByteSet::QUOTE } else { bytes },
+                from,
+            });
         }
     }
 
@@ -210,8 +214,11 @@ impl JsonMachine {
         mut visit: impl FnMut(WordChoice<'_>),
     ) -> bool {
         let threads = &store.threads[from.threads.range()];
-        let is_in_scalar = matches!(from.mode, Mode::InKey | Mode::InString | Mode::InBare);
-        if !is_in_scalar || from.is_risky || !matches!(threads.last(), Some(Thread::Words { .. })) {
+
+        if !from.mode.is_in_scalar()
+            || from.is_risky
+            || !matches!(threads.last(), Some(Thread::Words { .. }))
+        {
             return false;
         }
         for thread in threads.iter().filter(|_| !from.is_shadowed) {
@@ -238,12 +245,12 @@ impl JsonMachine {
         let cases = (0..).zip(&self.nodes.cases).filter_map(|(id, case): (CaseId, _)| match case {
             Case::Text(..) => {
                 let (text, start) = self.nodes.text(id);
-                Some((Lexeme::Text(text, start), QUOTE))
+                Some((Lexeme::Text(text, start), ByteSet::QUOTE))
             }
             Case::Number(numbers) => Some((Lexeme::Number(numbers, numbers.start()), AFTER_NUMBER)),
             _ => None,
         });
-        let firsts = self.nodes.nodes.iter().map(|node| node.first).chain([QUOTE]);
+        let firsts = self.nodes.nodes.iter().map(|node| node.first).chain([ByteSet::QUOTE]);
         cases.chain(firsts.map(|first| (gap_lexeme(self.max_whitespace), first))).collect()
     }
 }

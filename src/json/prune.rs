@@ -207,7 +207,7 @@ impl Case {
 
     fn first_bytes(&self) -> ByteSet {
         match self {
-            Self::Strings(_) | Self::Text(..) => ByteSet::of(b"\""),
+            Self::Strings(_) | Self::Text(..) => ByteSet::QUOTE,
             Self::Array(_) => ByteSet::of(b"["),
             Self::Object(_) => ByteSet::of(b"{"),
             // All numbers get one set, since it is part of a cache key.

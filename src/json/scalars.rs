@@ -8,7 +8,7 @@ use super::offer::Offer;
 use super::store::{Cursor, Mode, Span, Store, Thread};
 use super::unique::Finished;
 use crate::automaton::scanner::Scanner;
-use crate::automaton::spelling::{Decoded, Pending, Spelling, push_plain};
+use crate::automaton::spelling::{Decoded, Pending, Spelling, needs_escape, push_plain};
 use crate::byte_set::ByteSet;
 use crate::mask::words::BARE_END;
 
@@ -197,13 +197,14 @@ impl JsonMachine {
     /// The characters at the start of `bytes` that go into a key or string as they are.
     #[inline]
     pub(super) fn plain_run<'b>(store: &Store, at: Cursor, bytes: &'b [u8]) -> &'b str {
-        if !matches!(at.mode, Mode::InKey | Mode::InString)
+        if !at.mode.is_quoted()
             || Self::pending(store, at).is_some_and(|pending| pending != Pending::None)
         {
             return "";
         }
-        let is_special = |&byte: &u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
-        let run = &bytes[..bytes.iter().position(is_special).unwrap_or(bytes.len())];
+
+        let run =
+            &bytes[..bytes.iter().position(|&byte| needs_escape(byte)).unwrap_or(bytes.len())];
         run.utf8_chunks().next().map_or("", |chunk| chunk.valid())
     }
 
@@ -286,7 +287,7 @@ impl JsonMachine {
                     }
                 }
                 Thread::Text { case, state } => {
-                    bytes |= self.nodes.text(case).0.next_bytes(state) | ByteSet::of(b"\"")
+                    bytes |= self.nodes.text(case).0.next_bytes(state) | ByteSet::QUOTE
                 }
                 Thread::Number { case, state } => {
                     bytes |= self.nodes.numbers(case).next_bytes(state)

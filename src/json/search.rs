@@ -35,10 +35,9 @@ impl JsonMachine {
     pub(super) fn search(&self, store: &mut Store, at: Cursor) -> Option<Cursor> {
         let is_blind = store.frame(at.frame).is_blind;
         let unsure = Cursor { mode: Mode::Unsure, is_risky: false, ..at };
-        let is_in_scalar =
-            |at: Cursor| matches!(at.mode, Mode::InKey | Mode::InString | Mode::InBare);
+
         if at.mode == Mode::Unsure
-            || is_blind && is_in_scalar(at) && !self.is_endless_string(store, at)
+            || is_blind && at.mode.is_in_scalar() && !self.is_endless_string(store, at)
         {
             return Some(unsure);
         }
@@ -59,7 +58,7 @@ impl JsonMachine {
             store.release(*mark);
             let Some(next) = self.read(store, level.at, byte) else { continue };
             let is_safe = next.mode != Mode::Unsure && self.is_safe(store, next);
-            if is_safe || next.mode == Mode::Unsure || is_blind && is_in_scalar(next) {
+            if is_safe || next.mode == Mode::Unsure || is_blind && next.mode.is_in_scalar() {
                 result = Some(if is_safe { at } else { unsure });
                 break;
             }
@@ -78,7 +77,7 @@ impl JsonMachine {
     }
 
     fn is_in_char(store: &Store, at: Cursor) -> bool {
-        matches!(at.mode, Mode::InKey | Mode::InString)
+        at.mode.is_quoted()
             && Self::pending(store, at).is_some_and(|pending| pending != Pending::None)
     }
 
@@ -100,7 +99,7 @@ impl JsonMachine {
     fn level(&self, store: &mut Store, at: Cursor, is_first_char: bool) -> Level {
         let mut untried = self.next_bytes(store, at);
         let is_first_char = is_first_char && Self::is_in_char(store, at);
-        if !matches!(at.mode, Mode::InKey | Mode::InString) {
+        if !at.mode.is_quoted() {
             untried = untried & !RESPELLINGS;
             if Self::is_past_doubles(store, at) {
                 let digit = DIGITS.iter().find(|&digit| self.read(store, at, digit).is_some());
@@ -113,8 +112,7 @@ impl JsonMachine {
             untried = untried
                 & [ByteSet::ALL, ByteSet::of(b"01"), ByteSet::of(b"0")][(left as usize - 1).min(2)];
         }
-        let has_text =
-            matches!(at.mode, Mode::InKey | Mode::InString) && Self::pending(store, at).is_some();
+        let has_text = at.mode.is_quoted() && Self::pending(store, at).is_some();
         let detours =
             if has_text { self.taken_bytes(store, at) | ByteSet::of(b"\\") } else { DETOURS };
         Level { at, untried, detours, is_first_char }
@@ -136,7 +134,7 @@ impl JsonMachine {
                 || self.has_unseen_word(store, at)
                 || self.ends_safely(store, at);
         }
-        if !matches!(at.mode, Mode::InKey | Mode::InString) {
+        if !at.mode.is_quoted() {
             return false;
         }
         if Self::pending(store, at).is_none() {

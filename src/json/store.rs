@@ -58,6 +58,18 @@ pub(super) enum Mode {
     Unsure,
 }
 
+impl Mode {
+    #[inline]
+    pub fn is_quoted(self) -> bool {
+        matches!(self, Self::InKey | Self::InString)
+    }
+
+    #[inline]
+    pub fn is_in_scalar(self) -> bool {
+        self.is_quoted() || self == Self::InBare
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor {
     pub(super) frame: u32,
@@ -182,6 +194,12 @@ impl Store {
     #[inline]
     pub(super) fn entries_of(&self, frame: u32) -> &[Entry] {
         &self.entries[self.frame(frame).entries.range()]
+    }
+
+    /// Whether the current member's value can meet one demand of a frame and fail another.
+    #[inline]
+    pub(super) fn has_rivals(&self, frame: u32) -> bool {
+        !matches!(self.entries_of(frame), [Entry { factor_member: 0, .. }])
     }
 
     /// `text` with whatever `write` appends.

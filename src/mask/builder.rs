@@ -59,7 +59,7 @@ pub(crate) fn fill<M: Machine>(
             doubts: Doubts::default(),
             lookups: 0,
         };
-        builder.cover(Region { trie: vocabulary.trie(), node: Trie::ROOT }, at, 0);
+        builder.cover(Region::whole(vocabulary.trie()), at, 0);
         let Builder { mut row, store, doubts, lookups, .. } = builder;
         let row = row.words();
         for token in doubts.into_tokens(row) {
@@ -99,9 +99,9 @@ impl<'a, M: Machine> Builder<'a, M> {
         for part in &parts {
             match part {
                 Part::Bytes { bytes, from } => {
-                    let labels = region.trie.child_labels(region.node);
-                    let may_lead_on = labels.len() > FEW_CHILDREN
-                        || labels.iter().any(|&label| bytes.contains(label));
+                    let Region { trie, node } = region;
+                    let may_lead_on = trie.children(node).len() > FEW_CHILDREN
+                        || trie.children_in(node, bytes).next().is_some();
                     if may_lead_on && !self.walk_words(region, *from, depth) {
                         self.walk(region, *from, bytes, depth);
                     }
@@ -153,7 +153,7 @@ impl<'a, M: Machine> Builder<'a, M> {
 
     #[inline]
     fn descend_exits(&mut self, region: Region<'a>, entry: &'a Entry, at: M::Cursor, depth: u32) {
-        let tails = entry.tails.iter().map(|tails| Region { trie: &tails.trie, node: Trie::ROOT });
+        let tails = entry.tails.iter().map(|tails| Region::whole(&tails.trie));
         let is_narrow =
             entry.has_narrow_follow && depth < MAX_DEPTH && !self.machine.is_unsure(self.store, at);
         for region in entry.large_exits.iter().map(|&node| Region { node, ..region }).chain(tails) {

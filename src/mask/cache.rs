@@ -239,13 +239,10 @@ impl Generation {
     #[cold]
     fn build(&self, cache: &MaskCache, key: Key, trie: &Trie, mut scan: Scan) -> Box<Entry> {
         cache.misses.fetch_add(1, Relaxed);
-        let is_only_exit = scan.exits.len() == 1;
-        let (large_exits, small_exits): (Vec<_>, Vec<_>) = scan.exits.iter().partition(|&&exit| {
-            let size = |child| trie.tokens_under(child).len();
-            is_only_exit
-                || trie.children_in(exit, &key.follow).map(size).sum::<usize>() > MERGED_TOKENS
-        });
-
+        let (large_exits, small_exits) = match scan.exits[..] {
+            [_] => (scan.exits, Vec::new()),
+            _ => trie.large_and_small(&scan.exits, &key.follow, MERGED_TOKENS),
+        };
         let mut bytes = ENTRY_BYTES + scan.inside.memory_bytes() + size_of_val(&*large_exits);
         let mut owned = lock(&self.owned);
         if let TokenSet::Dense(bits) = &mut scan.inside

@@ -159,9 +159,7 @@ pub(super) fn collect<M: Machine>(
                     || exits.lie_under(trie, child)
             })
         };
-        for child in
-            trie.children(node).filter(|&child| bytes.contains(trie.label(child))).filter(leaves)
-        {
+        for child in trie.children_in(node, &bytes).filter(leaves) {
             match machine.step(store, at, trie.label(child)) {
                 Some(next) => pending.push((child, next)),
                 None => doubts.refused.extend_from_slice(trie.tokens_under(child)),

@@ -84,15 +84,12 @@ pub(crate) trait Machine: Send + Sync + 'static {
 
     /// Takes the first of `bytes`, and with it any that are quicker to take at once. A machine that
     /// serves as a terminal must not be able to end between them. Gives the bytes that are left.
-    #[inline]
     fn step_run<'b>(
         &self,
         store: &mut Self::Store,
         at: Self::Cursor,
         bytes: &'b [u8],
-    ) -> Option<(Self::Cursor, &'b [u8])> {
-        Some((self.step(store, at, bytes[0])?, &bytes[1..]))
-    }
+    ) -> Option<(Self::Cursor, &'b [u8])>;
 
     #[inline]
     fn step_text(

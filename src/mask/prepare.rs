@@ -10,7 +10,6 @@ use super::machine::{Lexeme, Machine};
 use super::scan::Region;
 use crate::automaton::scanner::Scanner;
 use crate::byte_set::ByteSet;
-use crate::vocab::trie::Trie;
 
 /// The most states that are prepared for one grammar, and for one of its lexemes. The misses of a
 /// number are cheap, and nearly all are in its first digits.
@@ -82,7 +81,7 @@ impl<'a> Preparation<'a> {
     }
 
     pub fn build(&self, states: &[State<'_>]) {
-        let region = Region { trie: self.cache.vocabulary.trie(), node: Trie::ROOT };
+        let region = Region::whole(self.cache.vocabulary.trie());
         for (lexeme, follow) in states {
             if Instant::now() < self.deadline {
                 self.cache.with_generation(|it| _ = it.entry(self.cache, region, *lexeme, follow));

@@ -28,6 +28,14 @@ pub(crate) struct Region<'a> {
     pub node: NodeId,
 }
 
+impl<'a> Region<'a> {
+    /// All tokens of a trie.
+    #[inline]
+    pub fn whole(trie: &'a Trie) -> Self {
+        Self { trie, node: Trie::ROOT }
+    }
+}
+
 pub(crate) struct Scan {
     /// The tokens below the region's node whose bytes from there the lexeme takes whole.
     pub inside: TokenSet,

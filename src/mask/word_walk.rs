@@ -46,7 +46,7 @@ impl Words {
             let (mut tokens, mut passed) =
                 (Vec::with_capacity(4 * self.len() as usize), Vec::new());
             let all = WordChoice { words: self, range: 0..self.len(), depth: 0, offered: None };
-            all.walk(Region { trie, node: Trie::ROOT }, |found| match found {
+            all.walk(Region::whole(trie), |found| match found {
                 Found::Token(hit) => tokens.push(hit),
                 Found::Passed(word, node) => passed.push((word, node)),
             });

@@ -12,7 +12,7 @@ use crate::byte_set::ByteSet;
 use crate::document::Value;
 use crate::error::CompileError;
 use crate::grammar::rules::{ExprId, Rules};
-use crate::grammar::{Host, gbnf, lark, regex, regular_language};
+use crate::grammar::{Host, fence, gbnf, lark, regex};
 use crate::interner::Interner;
 use crate::json::tagged::style::Style;
 use crate::limits::Fuel;
@@ -195,7 +195,7 @@ impl<'a> Builder<'a> {
         root.map_err(|error| in_string(source, error))
     }
 
-    /// The texts of a grammar that do not hold `fence`. One that has no automaton stays whole.
+    /// The texts of a grammar that do not hold `fence`.
     pub(super) fn grammar_without(
         &mut self,
         syntax: Syntax,
@@ -205,15 +205,8 @@ impl<'a> Builder<'a> {
         let outer = std::mem::take(&mut self.rules);
         let root = self.grammar(syntax, source);
         let own = std::mem::replace(&mut self.rules, outer);
-        if let Some(language) = regular_language(&own, root?, self.host, self.fuel)? {
-            let unfenced = self.avoiding(&[fence], "")?;
-            let dfa = self.host.interner().intersect(&language.dfa, &unfenced, self.fuel)?;
-            // Rules give quicker masks than one large automaton.
-            if dfa != language.dfa {
-                return Ok(self.rules.automaton(Language { dfa, ..language }.prepared(self.fuel)?));
-            }
-        }
-        self.grammar(syntax, source)
+        fence::without((&own, root?), fence, &mut self.rules, self.host, self.fuel)
+            .map_err(|error| source.blame(error))
     }
 
     pub(super) fn mark(&mut self, mark: Mark) -> ExprId {

@@ -1,7 +1,6 @@
 //! Finds the schema inside a tool, a response format or a request.
 
-pub(crate) use super::constraint::Wrapped;
-use super::constraint::{self, Constraint, DECLARATIONS, is_openapi, is_schema};
+use super::constraint::{self, Constraint, DECLARATIONS, Wrapped, is_openapi, is_schema};
 use super::fields::{find, invalid, member, name_of, type_of};
 use crate::document::Value;
 use crate::error::CompileError;

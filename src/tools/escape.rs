@@ -1,35 +1,25 @@
 //! Rewrites a grammar so that its texts stand inside a JSON string.
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use regex_syntax::hir::ClassUnicode;
 use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use crate::automaton::language::Language;
 use crate::automaton::nfa::Nfa;
-use crate::automaton::ranges::CharRange;
-use crate::automaton::spelling::push_plain_str;
+use crate::automaton::ranges::{CharRange, of_class, to_class};
+use crate::automaton::spelling::plain_string;
 use crate::automaton::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
 use crate::grammar::rules::{Expr, ExprId};
 
-fn escaped(text: &str) -> String {
-    let mut bytes = Vec::with_capacity(text.len());
-    push_plain_str(&mut bytes, text);
-    String::from_utf8_lossy(&bytes).into_owned()
-}
-
-fn class(ranges: impl IntoIterator<Item = CharRange>) -> ClassUnicode {
-    ClassUnicode::new(ranges.into_iter().map(|(low, high)| ClassUnicodeRange::new(low, high)))
-}
-
 /// The characters that stand for themselves, and the escapes of the others.
 fn split(ranges: impl IntoIterator<Item = CharRange>) -> (ClassUnicode, Vec<String>) {
     let (mut plain, mut special) =
-        (class(ranges), class([('\0', '\x1f'), ('"', '"'), ('\\', '\\')]));
+        (to_class(ranges), to_class([('\0', '\x1f'), ('"', '"'), ('\\', '\\')]));
     special.intersect(&plain);
     plain.difference(&special);
     let characters = special.iter().flat_map(|range| range.start()..=range.end());
-    (plain, characters.map(|c| escaped(c.encode_utf8(&mut [0; 4]))).collect())
+    (plain, characters.map(|c| plain_string(c.encode_utf8(&mut [0; 4]))).collect())
 }
 
 impl Builder<'_> {
@@ -62,10 +52,10 @@ impl Builder<'_> {
     fn escaped_expr(&mut self, expr: Expr, parts: Vec<ExprId>) -> Result<ExprId, CompileError> {
         let rules = &mut self.rules;
         Ok(match expr {
-            Expr::Literal { text, caseless: false } => rules.literal(&escaped(&text)),
+            Expr::Literal { text, caseless: false } => rules.literal(&plain_string(&text)),
             Expr::Literal { text, .. } => {
                 // The letter of an escape has one case.
-                let each = text.chars().map(String::from).map(|c| match escaped(&c) {
+                let each = text.chars().map(String::from).map(|c| match plain_string(&c) {
                     same if same == c => rules.caseless(&c),
                     escape => rules.literal(&escape),
                 });
@@ -107,16 +97,8 @@ impl Builder<'_> {
                 let to = states[top.min(length + 1) as usize * count + edge.target as usize];
                 let (plain, escapes) = &classes[edge.class as usize];
                 self.fuel.spend(plain.ranges().len() + 40 * escapes.len())?;
-                let ranges: Vec<_> = plain.iter().map(|r| (r.start(), r.end())).collect();
-                nfa.add_chars(from, &ranges, to);
-                for escape in escapes {
-                    let last = escape.chars().fold(from, |from, c| {
-                        let next = nfa.add_state();
-                        nfa.add_chars(from, &[(c, c)], next);
-                        next
-                    });
-                    nfa.add_epsilon(last, to);
-                }
+                nfa.add_chars(from, &of_class(plain), to);
+                escapes.iter().for_each(|escape| nfa.add_text(from, escape, to));
             }
         }
         let dfa = nfa.determinize(states[dfa.start() as usize], self.fuel)?;

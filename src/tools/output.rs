@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crate::automaton::spelling::push_plain_str;
+use crate::automaton::spelling::plain_string;
 use crate::bits::ones_in;
 use crate::error::MatchError;
 use crate::grammar::parser::Parser;
@@ -167,11 +167,7 @@ impl Callee {
         let arguments = match self.span {
             Span::Machine(index) => machines[index as usize].to_json(span),
             Span::EscapedInput => format!(r#"{{"input":"{span}"}}"#),
-            Span::RawInput => {
-                let mut escaped = Vec::new();
-                push_plain_str(&mut escaped, span);
-                format!(r#"{{"input":"{}"}}"#, String::from_utf8_lossy(&escaped))
-            }
+            Span::RawInput => format!(r#"{{"input":"{}"}}"#, plain_string(span)),
         };
         ToolCall { name: self.name.clone(), arguments }
     }

@@ -9,7 +9,7 @@ use crate::byte_set::ByteSet;
 use crate::document::{Document, Value};
 use crate::error::{CompileError, ErrorKind};
 use crate::grammar::rules::ExprId;
-use crate::grammar::tokens::TokenSet;
+use crate::grammar::tokens::TokenRanges;
 use crate::json::tagged::style::{self, Style};
 
 /// Elements that lie this many levels of JSON down wait on a list, so that the stack stays small.
@@ -445,7 +445,11 @@ impl Builder<'_> {
     }
 
     /// The text tokens that are neither excluded nor among `stops`.
-    fn other_tokens(&mut self, element: Value, stops: &[Marker]) -> Result<TokenSet, CompileError> {
+    fn other_tokens(
+        &mut self,
+        element: Value,
+        stops: &[Marker],
+    ) -> Result<TokenRanges, CompileError> {
         let excluded = optional_items(element, "exclude_tokens")?;
         self.fuel.spend(10 * (excluded.len() + stops.len()))?;
         let stops = stops.iter().filter_map(|&stop| match stop {

@@ -57,6 +57,19 @@ impl Trie {
         })
     }
 
+    /// The exits from which more than `most` tokens go on with a byte of `follow`, and the others.
+    pub fn large_and_small(
+        &self,
+        exits: &[NodeId],
+        follow: &ByteSet,
+        most: usize,
+    ) -> (Vec<NodeId>, Vec<NodeId>) {
+        exits.iter().partition(|&&exit| {
+            let sizes = self.children_in(exit, follow).map(|child| self.tokens_under(child).len());
+            sizes.sum::<usize>() > most
+        })
+    }
+
     /// The trie of what is left of the tokens that go on from `exits` with a byte of `follow`.
     pub fn tails(&self, exits: &[NodeId], follow: &ByteSet) -> Self {
         let size = |nodes: &[NodeId]| nodes.iter().map(|&node| self.tokens_under(node).len()).sum();
@@ -143,7 +156,8 @@ impl Trie {
     /// The children whose label is one of `bytes`.
     #[inline]
     pub fn children_in(&self, node: NodeId, bytes: &ByteSet) -> impl Iterator<Item = NodeId> {
-        self.children(node).filter(|&child| bytes.contains(self.label(child)))
+        let children = self.children(node).zip(self.child_labels(node));
+        children.filter(|(_, label)| bytes.contains(**label)).map(|(child, _)| child)
     }
 
     /// The byte that leads to `node`.
@@ -170,6 +184,15 @@ impl Trie {
             self.offsets[lookup as usize][usize::from(byte)].into()
         };
         (offset < child_count.into()).then_some(first_child + offset)
+    }
+
+    /// The nodes that the first byte of `text` leads to from the root, its first two, and so on.
+    #[inline]
+    pub fn path(&self, text: &[u8]) -> impl Iterator<Item = NodeId> {
+        text.iter().scan(Self::ROOT, |node, &byte| {
+            *node = self.child(*node, byte)?;
+            Some(*node)
+        })
     }
 
     /// The tokens that end at `node`.

@@ -234,10 +234,7 @@ impl Vocabulary {
         let mut best: Vec<Option<Split>> = vec![None; text.len()];
         best.push(Some(Split { count: 0, first: 0, rest: 0 }));
         for start in (0..text.len()).rev() {
-            let mut node = Trie::ROOT;
-            for (rest, &byte) in (start + 1..).zip(&text[start..]) {
-                let Some(child) = trie.child(node, byte) else { break };
-                node = child;
+            for (rest, node) in (start + 1..).zip(trie.path(&text[start..])) {
                 if let (Some(&first), Some(after)) = (trie.tokens_at(node).last(), best[rest])
                     && best[start].is_none_or(|known| after.count < known.count)
                 {

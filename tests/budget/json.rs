@@ -6,7 +6,7 @@ use maskwright::{Compiler, JsonOptions, Vocabulary, VocabularyOptions};
 use crate::support::{BYTES, REAL, any_order, fault, hard_cases, validator};
 use crate::walks::{MIXED, least_budget, outputs, strain_the_bound, text_of, waste, within};
 
-const SCHEMAS: [&str; 36] = [
+const SCHEMAS: [&str; 37] = [
     r#"true"#,
     r#"{"type":"number","minimum":1000.5,"multipleOf":0.25}"#,
     r#"{"type":"string","minLength":30,"maxLength":40}"#,
@@ -43,6 +43,7 @@ const SCHEMAS: [&str; 36] = [
     r#"{"type":"array","uniqueItems":true,"items":{"type":"integer","minimum":0,"maximum":12}}"#,
     r#"{"type":"object","properties":{"a":{"type":"string","maxLength":9},"b":{"type":"string","pattern":"name$"}},"required":["a","b"]}"#,
     r#"{"type":"object","patternProperties":{"a$":{"type":"array","minItems":3}},"required":["id"]}"#,
+    r#"{"type":"object","required":["a"],"anyOf":[{"properties":{"a":{"uniqueItems":true}}},{"required":["name"]}],"properties":{"a":{"type":"array","minItems":2,"items":{"enum":["a","b"]}}}}"#,
 ];
 
 fn assert_valid(schema: &str, texts: &[String]) {
@@ -183,6 +184,35 @@ fn huge_documents_are_refused_and_huge_parts_are_not_offered() {
         let grammar = MIXED.json_schema(&schema, &JsonOptions::default()).unwrap();
         let matcher =
             waste(within(&grammar, 12).unwrap(), 12, &mut Rng::with_seed(4), true, &schema);
+        assert_valid(&schema, &[text_of(&matcher)]);
+    }
+}
+
+#[test]
+fn fillers_that_must_differ_also_count() {
+    let mut random = Rng::with_seed(8);
+    let unique = |rest: &str| format!(r#"{{"type":"array","uniqueItems":true,{rest}}}"#);
+    let two_keys = r#"{"type":"object","minProperties":2}"#;
+    let documents = [
+(r##"{"type":"object","minProperties":1,"patternProperties":{"^(?!a)":{"$ref":"#"}},"properties":{"a":false}}"##.into(), r#"{"aa":0}"#),
+(r##"{"type":"object","minProperties":2,"properties":{"":{"$ref":"#"},"a":{"$ref":"#"}}}"##.into(), r#"{"b":0,"c":0}"#),
+(unique(r#""contains":{"type":"string"},"minContains":3"#), r#"["","a","b"]"#),
+        (unique(r#""contains":{"enum":["xa1","xa2","xb3"]},"minContains":3"#), r#"["xa1","xa2","xb3"]"#),
+        (unique(r#""contains":{"type":"integer","minimum":100},"minContains":3"#), "[100,200,300]"),
+        (unique(r#""contains":{"type":"integer","minimum":100,"maximum":103},"minContains":4"#), "[100,101,102,103]"),
+        (unique(r#""contains":{"type":"string","pattern":"^id-[0-9]$"},"minContains":3"#), r#"["id-0","id-1","id-2"]"#),
+        (unique(r#""contains":{"type":"object","required":["id"]},"minContains":2"#), r#"[{"id":0},{"id":1}]"#),
+        (unique(r#""contains":{"type":"object","required":["a"],"properties":{"a":{"enum":["xa","xb"]}}},"minContains":2"#), r#"[{"a":"xa"},{"a":"xa","":0}]"#),
+        (format!(r#"{{"type":"array","contains":{two_keys}}}"#), r#"[{"":0,"a":0}]"#),
+        (format!(r#"{{"type":"array","contains":{}}}"#, unique(r#""minItems":2,"items":{"enum":["xa","xb"]}"#)), r#"[["xa","xb"]]"#),
+        (r#"{"type":"object","not":{"patternProperties":{"^id-":{"type":"string"}}},"properties":{"id-":{"type":"string"}}}"#.into(), r#"{"id-a":0}"#),
+    ];
+    for (schema, document) in documents {
+        let least = least_budget(&BYTES.json_schema(&schema, &JsonOptions::default()).unwrap());
+        assert_eq!(least, Some(document.len() + 1), "{schema}");
+        let grammar = MIXED.json_schema(&schema, &JsonOptions::default()).unwrap();
+        let budget = least_budget(&grammar).unwrap() + 2;
+        let matcher = waste(within(&grammar, budget).unwrap(), budget, &mut random, false, &schema);
         assert_valid(&schema, &[text_of(&matcher)]);
     }
 }

@@ -1,9 +1,12 @@
 //! Token budgets, for every kind of grammar.
 
 mod corpus;
+mod generated;
 mod grammars;
 mod json;
 mod matcher;
+#[path = "../json/random.rs"]
+mod random;
 #[allow(dead_code)]
 #[path = "../json/support.rs"]
 mod support;

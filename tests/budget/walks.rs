@@ -78,13 +78,13 @@ pub fn waste(
             format!("{name}\n{} of {budget} tokens: {}", matcher.tokens().len(), text_of(matcher))
         };
         assert!(matcher.tokens().len() < budget, "{}", context(&matcher));
-        matcher
-            .fill_mask(&mut row)
-            .unwrap_or_else(|error| panic!("{error}: {}", context(&matcher)));
         if is_checked {
             let context = context(&matcher);
             checked_mask(&mut matcher, &|| context.clone());
         }
+        matcher
+            .fill_mask(&mut row)
+            .unwrap_or_else(|error| panic!("{error}: {}", context(&matcher)));
         let leaning = LEANINGS[if random.bool() { habit } else { random.usize(..LEANINGS.len()) }];
         let is_wanted =
             |token| vocabulary.token_bytes(token).iter().all(|byte| leaning.contains(byte));

@@ -6,6 +6,7 @@ mod limits;
 mod load;
 mod masks;
 mod matcher;
+mod random;
 mod schemas;
 mod support;
 mod unique;

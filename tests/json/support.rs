@@ -71,12 +71,13 @@ pub fn tokens_in(row: &[u32]) -> Vec<u32> {
 /// Checks the mask against every token run through the machine, and gives the allowed tokens.
 pub fn checked_mask(matcher: &mut Matcher, context: &dyn Fn() -> String) -> Vec<u32> {
     let vocabulary = matcher.grammar().compiler().vocabulary().clone();
+    // Asking the matcher itself would roll it back, which resets what it remembers between masks.
+    // Under a budget, a later fork would take the mask's word for what fits.
+    let mut fork = matcher.fork();
     let fast = tokens_in(&mask(matcher));
     assert_eq!(tokens_in(&mask(matcher)), fast, "a second mask differs");
-    // Asking the matcher itself would roll it back, which resets what it remembers between masks.
-    let matcher = &mut matcher.fork();
     let slow: Vec<u32> =
-        (0..vocabulary.size() as u32).filter(|&token| matcher.allows(token).unwrap()).collect();
+        (0..vocabulary.size() as u32).filter(|&token| fork.allows(token).unwrap()).collect();
     if fast != slow {
         let only = |these: &[u32], others: &[u32]| -> Vec<_> {
             let tokens = these.iter().filter(|token| others.binary_search(token).is_err()).take(8);

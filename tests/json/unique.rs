@@ -56,7 +56,7 @@ fn masks_equal_the_reference() {
         (format!(r#"{{"enum":[{}]}}"#, words(70).join(",")), words(70)),
         (format!(r#"{{"enum":[{}]}}"#, count(-2..126).join(",")), count(-2..126)),
         (
-            r#"{"enum":[1,10,12,0.5,1.0,1e1,true,null,"1","w1"]}"#.into(),
+            r#"{"enum":[1.0,1e1,12,0.5,true,null,"1","w1"]}"#.into(),
             list(r#"1.0 10 12 0.5 true null "1" "w1""#),
         ),
         (

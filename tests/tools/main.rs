@@ -1,5 +1,6 @@
 //! Tool calls, requests and structural tags, through the public API.
 
+mod custom;
 mod formats;
 mod requests;
 mod structural;

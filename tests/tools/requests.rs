@@ -1,4 +1,4 @@
-//! Envelopes, tool choices, response formats, custom tools, errors and the cache of tools.
+//! Envelopes, tool choices, response formats, errors and the cache of tools.
 
 use maskwright::{Compiler, ErrorKind, Reasoning, ToolChoice, ToolFormat, ToolOptions};
 
@@ -142,65 +142,6 @@ fn reasoning_comes_before_any_kind_of_answer() {
         assert_eq!((&*output.reasoning, &*output.text), ("So.", answer));
         assert!(read(&grammar, "So.</think>Hello").is_none() && read(&grammar, answer).is_none());
     }
-}
-
-#[test]
-fn a_custom_tool_takes_a_text_of_its_grammar() {
-    let formats = [
-        r#"{"type":"grammar","syntax":"regex","definition":"(say \"[^\"]{1,3}\"\\n)+"}"#,
-        r#"{"type":"grammar","grammar":{"syntax":"lark","definition":"start: \"SAY \"i s \"\\n\"\ns: /\"[^\"]{1,3}\"/ | \"(\" s \")\""}}"#,
-        r#"{"type":"grammar","syntax":"regex","definition":"^\\bsay \"[^\"]{1,3}\"\\n$"}"#,
-        r#"{"type":"text"}"#,
-    ];
-    for grammar in formats {
-        let tools = format!(r#"[{{"type":"custom","custom":{{"name":"f","format":{grammar}}}}}]"#);
-        for (input, is_valid) in
-            [("say \"a\\\t\"\n", true), ("say \"abcd\"\n", grammar.contains("text"))]
-        {
-            let arguments = serde_json::json!({"input": input});
-            for (format, text) in [
-                (ToolFormat::Json, call("f", &arguments.to_string())),
-                (
-                    ToolFormat::Qwen3Coder,
-                    format!(
-                        "<tool_call>\n<function=f>\n<parameter=input>\n{input}\n</parameter>\n</function>\n</tool_call>"
-                    ),
-                ),
-                (
-                    ToolFormat::Gemma,
-                    format!(r#"<|tool_call>call:f{{input:<|"|>{input}<|"|>}}<tool_call|>"#),
-                ),
-                (
-                    ToolFormat::Glm,
-                    format!(
-                        "<tool_call>f<arg_key>input</arg_key><arg_value>{input}</arg_value></tool_call>"
-                    ),
-                ),
-            ] {
-                let output = read(&SMALL.tools(&tools, &options(format)).unwrap(), &text);
-                let expected = is_valid.then(|| vec![("f", arguments.clone())]);
-                assert_eq!(output.as_ref().map(calls), expected, "{grammar}: {text}");
-            }
-        }
-    }
-}
-
-#[test]
-fn a_raw_input_ends_at_its_closing_tag() {
-    let compile = |syntax, definition| {
-        let format = serde_json::json!({"syntax": syntax, "definition": definition});
-        let tools = format!(r#"[{{"type":"custom","name":"f","format":{format}}}]"#);
-        SMALL.tools(&tools, &options(ToolFormat::Glm)).unwrap()
-    };
-    let call = "<tool_call>f<arg_key>input</arg_key><arg_value></b></arg_value></tool_call>";
-    let lines = compile("lark", "start: line+\nline: /.+/ \"\\n\"?");
-    let nested = compile("lark", "start: /.+/ | \"(\" start \")\"");
-    for grammar in [&compile("regex", "(?s).{1,900}"), &lines, &nested] {
-        let output = read(grammar, &call.repeat(10)).unwrap();
-        assert_eq!(calls(&output), vec![("f", json(r#"{"input":"</b>"}"#)); 10]);
-    }
-    let bytes: Vec<_> = format!("{call}<tool_call>g").bytes().map(u32::from).collect();
-    assert_eq!(lines.matcher().validate(&bytes), Ok(bytes.len() - 1));
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! The parts of a pattern that stand for one character: literals, escapes and classes.
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
-
 use super::{Parsed, Parser, invalid, unsupported};
 use crate::automaton::expr::ExprId;
-use crate::automaton::ranges::{CharRange, EVERY_CHAR, gaps, normalize, of_code_points};
-use crate::automaton::regex::{ASCII_WORD, named_class, ranges_of};
+use crate::automaton::ranges::{
+    CharRange, EVERY_CHAR, gaps, normalize, of_class, of_code_points, to_class,
+};
+use crate::automaton::regex::{ASCII_WORD, named_class};
+use crate::automaton::spelling::astral;
 
 pub(super) const ANY: &[CharRange] = &[EVERY_CHAR];
 pub(super) const NOT_LINE_END: &[CharRange] =
@@ -155,7 +156,7 @@ impl Parser<'_> {
             && self.eat("\\u")
             && let Some(low @ 0xdc00..0xe000) = self.hex(4)
         {
-            return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
+            return astral(high, low);
         }
         self.at = at;
         high
@@ -195,10 +196,9 @@ impl Parser<'_> {
             let ranges = self.ranges.split_off(first);
             let size: usize = ranges.iter().map(|&(low, high)| high as usize - low as usize).sum();
             self.fuel.spend(32 + size / 2 + 4 * size.min(3000))?;
-            let mut class =
-                ClassUnicode::new(ranges.iter().map(|r| ClassUnicodeRange::new(r.0, r.1)));
+            let mut class = to_class(ranges);
             class.case_fold_simple();
-            self.ranges.extend(ranges_of(&class));
+            self.ranges.extend(of_class(&class));
         }
         Ok(())
     }

@@ -5,12 +5,11 @@ mod directives;
 mod groups;
 mod operators;
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
-
 use self::operators::{Operator, Operators};
 use super::rules::{ExprId, Rules};
 use super::source::{Names, Source};
 use super::{Host, regex};
+use crate::automaton::ranges::to_class;
 use crate::automaton::regex::parse;
 use crate::automaton::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
@@ -234,7 +233,7 @@ impl<'s> Reader<'s, '_> {
             ));
         };
         self.source.bounds(at, low.into(), high.into())?;
-        Ok(self.rules.class(&ClassUnicode::new([ClassUnicodeRange::new(low, high)])))
+        Ok(self.rules.class(&to_class([(low, high)])))
     }
 
     fn regex(&mut self) -> Result<ExprId, CompileError> {

@@ -21,7 +21,7 @@ use super::analysis::{Groups, follow_sets};
 use super::chart::{Chart, Tables};
 use super::network::{Network, Terminal};
 use super::rules::{ExprId, Rules};
-use crate::automaton::dfa::{Dfa, StateId};
+
 use crate::automaton::scanner::Scanner;
 use crate::byte_set::ByteSet;
 use crate::error::{CompileError, MatchError};
@@ -45,16 +45,6 @@ pub(crate) struct Parser<M> {
     completions: completion::Tables,
 }
 
-/// The first bytes of the characters that lead on from `state`.
-fn first_bytes(dfa: &Dfa, state: StateId) -> ByteSet {
-    let ascii = dfa.live_ascii(state);
-    let mut bytes: ByteSet = (0..0x80).filter(|byte| ascii >> byte & 1 == 1).collect();
-    if dfa.classes_in(0x80, char::MAX.into()).any(|class| dfa.next(state, class) != Dfa::DEAD) {
-        bytes |= (0xc2..0xf5).collect();
-    }
-    bytes
-}
-
 impl<M: Machine> Parser<M> {
     /// `machines` are those that [`Rules::machine`] refers to.
     pub fn new(
@@ -67,7 +57,7 @@ impl<M: Machine> Parser<M> {
         let network = Network::new(rules, root, host, fuel)?;
         let mut store = M::Store::default();
         let firsts = network.terminals.iter().map(|terminal| match terminal {
-            Terminal::Text(language) => first_bytes(&language.dfa, language.dfa.start()),
+            Terminal::Text(language) => language.dfa.live_bytes(language.dfa.start()),
             Terminal::Words(words) => words.next_bytes(words.start()),
             Terminal::Tokens(_) => ByteSet::EMPTY,
             &Terminal::Machine(index) => {

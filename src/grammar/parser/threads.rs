@@ -8,7 +8,7 @@ use crate::automaton::spelling::{Pending, Spelling};
 use crate::automaton::text::{Text, TextState};
 use crate::grammar::chart::{FrameId, Start};
 use crate::grammar::network::{Terminal, TerminalId};
-use crate::grammar::tokens::TokenSet;
+use crate::grammar::tokens::TokenRanges;
 use crate::mask::machine::Machine;
 
 pub(super) fn text(language: &Language) -> Text<'_> {
@@ -278,7 +278,7 @@ impl<M: Machine> Parser<M> {
         &self,
         store: &mut Store<M>,
         at: Cursor<M::Cursor>,
-        mut each: impl FnMut(&mut Store<M>, &TokenSet, FrameId),
+        mut each: impl FnMut(&mut Store<M>, &TokenRanges, FrameId),
     ) {
         let ended = at.ended.filter(|_| self.has_tokens);
         let Some(expansion) = ended.and_then(|frame| store.chart.expansion(&self.tables, frame))

@@ -7,7 +7,6 @@ use super::mending::Mending;
 use super::rest::{Key, Piece};
 use super::shortest::{ENDLESS, Shortest};
 use super::sizes::{Sizes, widest, widest_child};
-use crate::automaton::finish::PRINTABLE;
 use crate::byte_set::ByteSet;
 use crate::json::machine::JsonMachine;
 use crate::json::nodes::{Case, CaseId, Member, NodeId, Nodes, Repeats};
@@ -70,8 +69,7 @@ impl Bounds {
         let sizes = Sizes::new(nodes, shortest, cache);
         let mendings = sizes.mendings(nodes, shortest);
         let reach = TokenReach::new(&sizes, &mendings, cache);
-        let is_container =
-            |&id: &CaseId| matches!(nodes.case(id), Case::Array(_) | Case::Object(_));
+        let is_container = |&id: &CaseId| nodes.case(id).is_container();
         let containers: Vec<_> = shortest.order.iter().copied().filter(is_container).collect();
 
         // The most that is lacking of a value, by case, if the last token has begun it.
@@ -125,7 +123,7 @@ fn push_done(nodes: &Nodes, shortest: &Shortest, id: CaseId, done: &mut Vec<u64>
 }
 
 fn bytes_in_use(nodes: &Nodes, shortest: &Shortest, cache: &BudgetCache) -> ByteSet {
-    let mut bytes = PRINTABLE;
+    let mut bytes = ByteSet::PRINTABLE;
     // Where a text can always go on, mending has no need of a byte that the vocabulary lacks.
     let can_run_out = |id: CaseId| {
         let (text, start) = nodes.text(id);

@@ -19,11 +19,15 @@ use crate::mask::completion::MAX_COMPLETION;
 pub(super) struct Draft {
     /// The bytes of all of it, written or not.
     pub length: u64,
+    /// Those that come after the scalar that it starts in.
+    pub tail: u64,
     /// The machine takes all of it if it takes the output up to here, past the last key or item
     /// that may be taken.
     pub doubt_end: usize,
     /// It has fillers that must differ from what came before.
     pub depends_on_text: bool,
+    /// If it starts before a value, the one entry that it goes on with.
+    pub entry: Span,
 }
 
 /// One way to end the document from a member of an open container.
@@ -31,6 +35,8 @@ pub(super) struct Draft {
 struct Way {
     /// The container's case, unless this is the root.
     case: Option<CaseId>,
+    /// An index into `Store::entries`.
+    entry: usize,
     /// What the member's value must satisfy.
     node: NodeId,
     /// The members that follow it here, and whether they are the first.
@@ -38,6 +44,8 @@ struct Way {
     is_first: bool,
     /// Whether the member may be, or be part of, a repeat.
     may_repeat: bool,
+    /// Whether the machine would also take a value that this way does not.
+    has_rivals: bool,
     /// The way on from the container's end.
     outer: usize,
     /// The bytes from the member's end to the document's.
@@ -93,11 +101,15 @@ impl JsonMachine {
         store.release(mark);
         let frame = store.frame(at.frame);
         let follows_fresh_key = at.mode == Mode::Key && frame.taken != Taken::default();
+        let length = Some(drafter.best.length).filter(|&length| length != ENDLESS)?;
+        let entry = drafter.ways[drafter.best.way].entry;
         let mut draft = Draft {
-            length: Some(drafter.best.length).filter(|&length| length != ENDLESS)?,
+            length,
+            tail: length - drafter.best.bytes.len() as u64,
             doubt_end: 0,
-            depends_on_text: frame.may_repeat_member() && !super::is_in_scalar(at)
+            depends_on_text: frame.may_repeat_member() && !at.mode.is_in_scalar()
                 || follows_fresh_key && drafter.best.is_fresh_key,
+            entry: Span::new(entry, entry + 1),
         };
         drafter.write(limit, out, &mut draft);
         Some(draft)
@@ -154,13 +166,15 @@ impl Drafter<'_> {
         let (frame, first) = (store.frame(id), self.ways.len());
         // A node with a way that only closes the container needs no other to the same outer way.
         let mut closing = SmallVec::<[(NodeId, usize); 4]>::new();
-        for entry in store.entries_of(id) {
+        for (index, entry) in frame.entries.range().zip(store.entries_of(id)) {
             let root = Way {
                 case: None,
+                entry: index,
                 node: entry.child,
                 pieces: 0..0,
                 is_first: false,
                 may_repeat: false,
+                has_rivals: false,
                 outer: 0,
                 length: 0,
             };
@@ -181,10 +195,12 @@ impl Drafter<'_> {
                 closing.extend((length == 1).then_some(key));
                 self.ways.push(Way {
                     case: Some(entry.case),
+                    entry: index,
                     node,
                     pieces: start..self.rest.pieces.len(),
                     is_first: frame.count == 0,
                     may_repeat: frame.may_repeat_member(),
+                    has_rivals: store.has_rivals(id),
                     outer,
                     length: length.saturating_add(self.ways[outer].length),
                 });

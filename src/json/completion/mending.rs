@@ -123,8 +123,7 @@ impl Sizes {
         }
         // Even a container that lacks nothing has one member to mend: that which is open.
         let count = fresh_members(case).max(1);
-        let is_container =
-            |&id: &CaseId| matches!(nodes.case(id), Case::Array(_) | Case::Object(_));
+        let is_container = |&id: &CaseId| nodes.case(id).is_container();
         if mended.is_empty() {
             Mending::default()
         } else if mended.iter().any(is_container) {

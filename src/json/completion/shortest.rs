@@ -117,7 +117,7 @@ impl Shortest {
         let (mut has_changed, mut rest) = (false, Rest::default());
         for &node in in_use {
             for &id in &nodes.node(node).cases {
-                if let Case::Array(_) | Case::Object(_) = nodes.case(id) {
+                if nodes.case(id).is_container() {
                     rest.pieces.clear();
                     let length = rest.add(nodes, self, id, Progress::default()).saturating_add(1);
                     self.lengths[id as usize] = self.lengths[id as usize].min(length);
@@ -142,7 +142,7 @@ impl Shortest {
     /// The members of a case's shortest value.
     pub fn pieces(&self, nodes: &Nodes, id: CaseId) -> Pieces {
         let mut rest = Rest::default();
-        if let Case::Array(_) | Case::Object(_) = nodes.case(id) {
+        if nodes.case(id).is_container() {
             rest.add(nodes, self, id, Progress::default());
         }
         rest.pieces

@@ -87,7 +87,7 @@ impl Sizes {
                 Case::Array(array) => compares_items |= array.repeats == Repeats::Forbidden,
                 _ => this.longest_word = this.longest_word.max(part),
             }
-            if let Case::Array(_) | Case::Object(_) = nodes.case(id) {
+            if nodes.case(id).is_container() {
                 this.rests[id as usize] = ENDLESS;
             }
         }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use self::style::Style;
 use super::JsonMachine;
-use super::store::{self, Mode};
+use super::store;
 use crate::automaton::dfa::Dfa;
 use crate::bits::set_bit;
 use crate::byte_set::ByteSet;
@@ -172,7 +172,7 @@ impl Cursor {
 
     /// Whether it is a JSON reading inside one of that value's own strings.
     fn is_quoted(self) -> bool {
-        self.phase == Phase::Json && matches!(self.json.mode, Mode::InKey | Mode::InString)
+        self.phase == Phase::Json && self.json.mode.is_quoted()
     }
 }
 

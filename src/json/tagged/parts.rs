@@ -12,7 +12,6 @@ use crate::json::machine::WHITESPACE;
 use crate::json::parts::gap_lexeme;
 use crate::mask::machine::{Exceptions, Lexeme, Machine, Part};
 
-const QUOTE: ByteSet = ByteSet::of(b"\"");
 const ANGLE: ByteSet = ByteSet::of(b"<");
 const LINE_BREAK: ByteSet = ByteSet::of(b"\n");
 
@@ -43,14 +42,18 @@ pub(super) fn raw(lexeme: Lexeme<'_>) -> Option<Lexeme<'_>> {
 
 /// The raw bytes that stand for these first bytes of a JSON string's rest.
 pub(super) fn unescaped(bytes: ByteSet) -> ByteSet {
-    if bytes.contains(b'\\') { bytes | QUOTE | (0..0x20).collect() } else { bytes & !QUOTE }
+    if bytes.contains(b'\\') {
+        bytes | ByteSet::QUOTE | (0..0x20).collect()
+    } else {
+        bytes & !ByteSet::QUOTE
+    }
 }
 
 impl<'a> Tagged<'a> {
     /// `bytes` with the key's end in place of a closing quote.
     pub(super) fn key_bytes(self, bytes: ByteSet) -> ByteSet {
         let end = ByteSet::of(&[self.style.key_end()]);
-        if bytes.contains(b'"') { bytes & !QUOTE | end } else { bytes }
+        if bytes.contains(b'"') { bytes & !ByteSet::QUOTE | end } else { bytes }
     }
 
     pub(super) fn next_bytes(self, store: &mut Store, at: Cursor) -> ByteSet {

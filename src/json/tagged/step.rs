@@ -180,7 +180,7 @@ impl Tagged<'_> {
         let starts = self.json.next_bytes(&mut store.json, at);
         let mut live = 0;
         for (index, head) in self.style.heads.iter().enumerate() {
-            let quote = if head.is_raw { ByteSet::of(b"\"") } else { ByteSet::EMPTY };
+            let quote = if head.is_raw { ByteSet::QUOTE } else { ByteSet::EMPTY };
             let mut bytes = (starts & (head.json | quote)).iter();
             live |= u8::from(bytes.any(|byte| self.feed(store, at, &[byte]).is_some())) << index;
         }

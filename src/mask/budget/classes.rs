@@ -1,7 +1,5 @@
 //! Keeps the tokens of a lexeme, in sets that leave the same to write, once for all grammars.
 
-use std::convert::Infallible;
-use std::hash::Hash;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -58,19 +56,10 @@ pub(crate) struct BudgetCache {
     last_id: AtomicU64,
 }
 
-fn remembered<K: Eq + Hash, V: Clone>(
-    memo: &Memo<K, V>,
-    key: K,
-    make: impl FnOnce(&K) -> (V, usize),
-) -> V {
-    let Ok(value) = memo.get_or_make(key, |key| Ok::<_, Infallible>(make(key)));
-    value
-}
-
 /// Whether no token can both stay inside a lexeme and leave it.
 pub(super) fn has_sharp_end(lexeme: Lexeme<'_>, follow: ByteSet) -> bool {
     match lexeme {
-        Lexeme::Text(text, _) => text.spelling != Spelling::Raw && follow == ByteSet::of(b"\""),
+        Lexeme::Text(text, _) => text.spelling != Spelling::Raw && follow == ByteSet::QUOTE,
         Lexeme::Number(..) => !follow.is_empty() && (follow & NUMBER_BYTES).is_empty(),
     }
 }
@@ -103,7 +92,7 @@ impl BudgetCache {
 
     /// The most times that any one token holds one of `bytes`.
     pub fn most_in_a_token(&self, bytes: ByteSet) -> u64 {
-        remembered(&self.counts, bytes, |_| {
+        self.counts.get_or_insert(bytes, |_| {
             let count = |text: &[u8]| text.iter().filter(|&&byte| bytes.contains(byte)).count();
             (self.texts().map(count).max().unwrap_or(0) as u64, 0)
         })
@@ -129,7 +118,7 @@ impl BudgetCache {
     pub fn finishes(&self, text: Text<'_>) -> Finishes {
         let key = (Arc::as_ptr(text.dfa).addr(), text.spelling);
         let make = |_: &_| ((text.finishes(), text.dfa.clone() as Owner), text.dfa.memory_bytes());
-        remembered(&self.finishes, key, make).0
+        self.finishes.get_or_insert(key, make).0
     }
 
     /// The most bytes that finish a lexeme, after any further text.
@@ -149,7 +138,7 @@ impl BudgetCache {
     ) -> Arc<Classes> {
         let lexeme = lexeme.clamped(self.vocabulary.longest_token());
         let key = (trie_id, region.node, lexeme.key(), follow);
-        remembered(&self.classes, key, |_| self.build(trie_id, region, lexeme, follow))
+        self.classes.get_or_insert(key, |_| self.build(trie_id, region, lexeme, follow))
     }
 
     /// Sets that sort the tokens inside a lexeme. They may hold others too.
@@ -196,12 +185,9 @@ impl BudgetCache {
         };
         exits.sort_unstable();
         let trie = region.trie;
-        let (large_exits, small_exits): (Vec<_>, Vec<_>) = exits.iter().partition(|&&exit| {
-            let followers = trie.children(exit).filter(|&child| follow.contains(trie.label(child)));
-            followers.map(|child| trie.tokens_under(child).len()).sum::<usize>() > MERGED_TOKENS
-        });
+        let (large_exits, small_exits) = trie.large_and_small(&exits, &follow, MERGED_TOKENS);
         let tails = (!small_exits.is_empty()).then(|| {
-            remembered(&self.tails, (trie_id, small_exits, follow), |(_, exits, _)| {
+            self.tails.get_or_insert((trie_id, small_exits, follow), |(_, exits, _)| {
                 let (id, trie) =
                     (self.last_id.fetch_add(1, Relaxed) + 1, trie.tails(exits, &follow));
                 let bytes = trie.memory_bytes() + size_of_val(&**exits);

@@ -12,7 +12,6 @@ use crate::mask::machine::{Exceptions, Machine, Part, Parts};
 use crate::mask::scan::Region;
 use crate::number::NUMBER_BYTES;
 use crate::simd::or_into;
-use crate::vocab::trie::Trie;
 
 /// With one of these a token may end a string or a key, or spell a filler in another way.
 const QUOTING: ByteSet = ByteSet::of(b"\"\\<>");
@@ -63,7 +62,7 @@ impl InString {
         if !has_sharp_end(lexeme, follow) || machine.names_tokens(place.store, at) {
             return None;
         }
-        let region = Region { trie: cache.vocabulary.trie(), node: Trie::ROOT };
+        let region = Region::whole(cache.vocabulary.trie());
         let classes = cache.classes(VOCABULARY_TRIE, region, lexeme, follow);
         classes.large_exits.is_empty().then(|| Self {
             exit_name,

@@ -3,7 +3,6 @@
 
 use crate::mask::completion::{Completion, NAMED};
 use crate::vocab::Vocabulary;
-use crate::vocab::trie::Trie;
 
 /// The best way to spell a suffix.
 #[derive(Clone, Copy)]
@@ -54,10 +53,9 @@ impl Speller {
                 Some(Split { count: rest.count + 1, token, length })
             };
             let mut best = if suffix[0] == NAMED { split(0, 1) } else { None };
-            let mut node = Trie::ROOT;
-            for (length, &byte) in (1..).zip(suffix).take_while(|(_, byte)| **byte != NAMED) {
-                let Some(child) = trie.child(node, byte) else { break };
-                node = child;
+            for (length, node) in
+                (1..).zip(trie.path(suffix).take_while(|&node| trie.label(node) != NAMED))
+            {
                 let mut tokens = trie.tokens_at(node).iter();
                 if let Some(&token) = tokens.rfind(|token| !completion.stop_tokens.contains(token))
                     && let Some(split) = split(token, length)

@@ -10,7 +10,7 @@ use crate::automaton::scanner::Scanner;
 use crate::byte_set::ByteSet;
 use crate::mask::machine::{Exceptions, Lexeme, Machine, Part, Parts};
 use crate::mask::scan::Region;
-use crate::vocab::trie::{NodeId, Trie};
+use crate::vocab::trie::NodeId;
 
 /// The recursion is as deep as a token is long. Past this depth, each token is a class.
 const MAX_DEPTH: u32 = 64;
@@ -26,7 +26,7 @@ pub(super) fn partition<'r, M: Machine>(
     let (store, partition) = (&mut *place.store, Partition::new(row));
     let mark = M::mark(store);
     let mut walk = Walk { cache, machine, store, sorts_all, partition, spread: 0 };
-    let region = Region { trie: cache.vocabulary.trie(), node: Trie::ROOT };
+    let region = Region::whole(cache.vocabulary.trie());
     walk.cover(Path { trie_id: VOCABULARY_TRIE, region, way: Way::default(), depth: 0 }, at);
     let Walk { store, mut partition, spread, .. } = walk;
     machine.named_sets(store, at).into_iter().for_each(|tokens| partition.add_named(tokens));
@@ -48,11 +48,6 @@ impl Path<'_> {
     fn to(self, node: NodeId) -> Self {
         Self { region: Region { node, ..self.region }, depth: self.depth + 1, ..self }
     }
-}
-
-/// The children of a region's node that one of `bytes` leads to.
-fn children(Region { trie, node }: Region<'_>, bytes: ByteSet) -> impl Iterator<Item = NodeId> {
-    trie.children(node).filter(move |&child| bytes.contains(trie.label(child)))
 }
 
 struct Walk<'a, 'r, M: Machine> {
@@ -94,7 +89,7 @@ impl<M: Machine> Walk<'_, '_, M> {
                 }
                 // Nothing but its value tells whether a number is taken.
                 Lexeme::Number(numbers, state) if is_barred => {
-                    for node in children(region, numbers.next_bytes(state)) {
+                    for node in trie.children_in(node, &numbers.next_bytes(state)) {
                         self.partition.add_singly(trie.tokens_under(node));
                     }
                 }
@@ -113,7 +108,7 @@ impl<M: Machine> Walk<'_, '_, M> {
 
     fn step(&mut self, path: Path<'_>, from: M::Cursor, bytes: ByteSet) {
         let trie = path.region.trie;
-        for node in children(path.region, bytes) {
+        for node in trie.children_in(path.region.node, &bytes) {
             if let Some(next) = self.machine.step(self.store, from, trie.label(node)) {
                 self.partition.add_set(trie.tokens_at(node), path.way);
                 self.cover(path.to(node), next);
@@ -137,7 +132,7 @@ impl<M: Machine> Walk<'_, '_, M> {
                 self.cover(path.to(node), after);
             }
             if let Some(tails) = &classes.tails {
-                let region = Region { trie: &tails.trie, node: Trie::ROOT };
+                let region = Region::whole(&tails.trie);
                 self.cover(
                     Path { trie_id: tails.id, region, depth: path.depth + 1, ..path },
                     after,
@@ -158,7 +153,7 @@ impl<M: Machine> Walk<'_, '_, M> {
             if !bytes.is_empty() {
                 self.partition.add_singly(trie.tokens_at(node));
             }
-            for child in children(Region { trie, node }, bytes) {
+            for child in trie.children_in(node, &bytes) {
                 pending.push((child, self.machine.step(self.store, at, trie.label(child))));
             }
         }

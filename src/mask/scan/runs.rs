@@ -4,7 +4,7 @@
 
 use crate::automaton::dfa::{Dfa, StateId};
 use crate::automaton::spelling::Spelling;
-use crate::automaton::text::{Text, TextState, UNBOUNDED};
+use crate::automaton::text::{Text, TextState, UNBOUNDED, window_after};
 use crate::vocab::index::{Index, MAX_LENGTH_LIMIT};
 use crate::vocab::symbols::{self, ASCII_CONTROLS, Symbols, symbols_of};
 
@@ -180,7 +180,7 @@ impl<'a> Runs<'a> {
         let mut fate = Fate { refused: self.unspelled, taken: 0 };
         self.edges.clear();
         self.work += (self.states.len() * self.classes.len()) as u32;
-        let Some((min, max)) = window_after_one(min, max) else { return fate };
+        let Some((min, max)) = window_after(min, max, 1) else { return fate };
         for &state in &self.states {
             for (class, &symbols) in (0..).zip(&self.classes) {
                 let target = dfa.next(state, class);
@@ -250,7 +250,7 @@ impl<'a> Runs<'a> {
                 }
                 has_skipped |= *queued_at != self.level;
             }
-            (min, max) = window_after_one(min, max).unwrap_or_default();
+            (min, max) = window_after(min, max, 1).unwrap_or_default();
             depth += 1;
         };
         // Up to two characters come before a token's body.
@@ -259,10 +259,4 @@ impl<'a> Runs<'a> {
         let length = length.map(|length| length.min(longest));
         Run { safe, length, may_go_on, unsure: taken & !safe, may_end }
     }
-}
-
-/// The bounds on the length that remain after one more character.
-#[inline]
-pub(super) fn window_after_one(min: u32, max: u32) -> Option<(u32, u32)> {
-    Some((min.saturating_sub(1), if max == UNBOUNDED { max } else { max.checked_sub(1)? }))
 }

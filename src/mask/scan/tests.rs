@@ -112,7 +112,7 @@ fn check(vocabulary: &Vocabulary, source: &str, language: &Language, random: &mu
         0 => ByteSet::ALL,
         1 => (0..random.u32(..20)).map(|_| random.u8(..)).collect(),
         2 => ByteSet::of(b" \n,.A"),
-        _ => ByteSet::of(b"\""),
+        _ => ByteSet::QUOTE,
     };
 
     let region = Region { trie: vocabulary.trie(), node: node_of(vocabulary, prefix) };
@@ -221,8 +221,8 @@ fn the_longest_tokens_fit_a_small_stack() {
         let Language { dfa, min, max } = regex::compile(source, &mut Fuel::default()).unwrap();
         let text = Text { dfa: &dfa, spelling: Spelling::Json };
         let lexeme = Lexeme::Text(text, TextState::new(dfa.start(), min, max));
-        let region = Region { trie: vocabulary.trie(), node: Trie::ROOT };
-        scan(&vocabulary, region, lexeme, &ByteSet::of(b"\"")).exits.len()
+        let region = Region::whole(vocabulary.trie());
+        scan(&vocabulary, region, lexeme, &ByteSet::QUOTE).exits.len()
     };
     let thread = std::thread::Builder::new().stack_size(512 << 10);
     assert_eq!(thread.spawn(move || ["a*", ".*"].map(exits)).unwrap().join().unwrap(), [1, 1]);

@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::Scan;
-use super::runs::window_after_one;
-use crate::automaton::dfa::Dfa;
+
 use crate::automaton::scanner::Scanner;
-use crate::automaton::spelling::Pending;
+use crate::automaton::spelling::{Pending, needs_escape};
 use crate::automaton::text::{Text, TextState};
 use crate::byte_set::ByteSet;
 use crate::mask::token_set::TokenSet;
@@ -232,13 +231,11 @@ impl Selective for Text<'_> {
         fn step(text: &Text, at: &TextState, byte: u8) -> Option<TextState> {
             text.step(*at, byte)
         }
-        let is_plain = matches!(byte, b' '..0x80) & (byte != b'"') & (byte != b'\\');
+        let is_plain = byte.is_ascii() & !needs_escape(byte);
         if !(is_plain && matches!(at.pending, Pending::None)) {
             return step(self, at, byte);
         }
-        let (min, max) = window_after_one(at.min, at.max)?;
-        let next = self.dfa.step(at.state, byte.into());
-        self.dfa.can_finish(next, min, max).then_some(TextState::new(next, min, max))
+        self.advance(*at, 1, self.dfa.step(at.state, byte.into()))
     }
 
     fn live(&self, at: TextState) -> Live {
@@ -246,10 +243,10 @@ impl Selective for Text<'_> {
             return Live::ALL;
         }
         let escape = u128::from(self.step(at, b'\\').is_some()) << b'\\';
-        let mut classes = self.dfa.classes_in(0x80, char::MAX.into());
+
         Live {
             ascii: self.dfa.live_ascii(at.state) | escape,
-            others: classes.any(|class| self.dfa.next(at.state, class) != Dfa::DEAD),
+            others: self.dfa.is_live_beyond_ascii(at.state),
         }
     }
 }

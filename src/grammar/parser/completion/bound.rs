@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use super::shortest::Shortest;
 use crate::byte_set::ByteSet;
-use crate::grammar::analysis::finishing_order;
 use crate::grammar::chart::{Chart, FrameId};
+use crate::grammar::components::components;
 use crate::grammar::network::{Callee, Network, RuleId, START, State, StateId, Terminal};
 use crate::grammar::parser::Parser;
 use crate::grammar::parser::cursor::{Cursor, Store};
@@ -53,27 +53,15 @@ fn calls_by_rule(network: &Network, shortest: &Shortest) -> Vec<Vec<Call>> {
 
 /// The sets of rules that call each other, each after those that it calls.
 fn cycles(calls: &[Vec<Call>]) -> Vec<Vec<RuleId>> {
-    let (mut callers, mut callees) = (vec![Vec::new(); calls.len()], vec![Vec::new(); calls.len()]);
-    for (rule, call) in
-        (0..).zip(calls).flat_map(|(rule, calls)| calls.iter().map(move |c| (rule, c)))
-    {
-        if let Callee::Rule(callee) = call.callee {
-            callers[callee as usize].push(rule);
-            callees[rule as usize].push(callee);
-        }
-    }
-    let (mut cycles, mut seen) = (Vec::new(), vec![false; calls.len()]);
-    for first in finishing_order(callers).into_iter().rev() {
-        let (mut cycle, mut pending) = (Vec::new(), vec![first]);
-        while let Some(rule) = pending.pop() {
-            if !std::mem::replace(&mut seen[rule as usize], true) {
-                cycle.push(rule);
-                pending.extend(&callees[rule as usize]);
+    let mut returns = Vec::new();
+    for (rule, calls) in (0..).zip(calls) {
+        for call in calls {
+            if let Callee::Rule(callee) = call.callee {
+                returns.push((callee, rule));
             }
         }
-        cycles.extend((!cycle.is_empty()).then_some(cycle));
     }
-    cycles
+    components(calls.len(), &returns)
 }
 
 /// The states that `starts` lead to with no text, also inside the rules that they call.

@@ -36,13 +36,15 @@ impl Drafter<'_> {
                 is_in_doubt |=
                     needs_fresh | way.may_repeat | self.write_members(limit, out, &mut open);
             }
-            if std::mem::take(&mut is_in_doubt) {
+            if is_in_doubt {
                 draft.doubt_end = out.len();
             }
             if way.case.is_none() {
                 return;
             }
             way = self.ways[way.outer].clone();
+            // A rival may have taken what was in doubt, and may refuse the rest.
+            is_in_doubt &= way.has_rivals;
         }
     }
 
