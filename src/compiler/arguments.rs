@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::grammars::CompilerHost;
+use super::grammars::{CompilerHost, in_grammar};
 use super::{Compiler, JsonOptions, KeyOrder, Source};
 use crate::automaton::dfa::Dfa;
 use crate::document::{Document, Value};
@@ -19,7 +19,7 @@ use crate::memo::Memo;
 use crate::schema::Writable;
 use crate::tools::builder::{TagHost, Writing};
 use crate::tools::constraint::Wrapped;
-use crate::tools::envelope;
+use crate::tools::{envelope, lint};
 use crate::vocab::Vocabulary;
 
 #[derive(Clone)]
@@ -60,6 +60,7 @@ pub(super) struct ToolHost<'a> {
     markers: Vec<(&'static str, Markers)>,
     pub machines: Vec<Arc<Arguments>>,
     pub relaxed: Vec<Diagnostic>,
+    pub missing_schema: Option<Diagnostic>,
 }
 
 impl<'a> ToolHost<'a> {
@@ -72,6 +73,7 @@ impl<'a> ToolHost<'a> {
             markers: Vec::new(),
             machines: Vec::new(),
             relaxed: Vec::new(),
+            missing_schema: None,
         }
     }
 
@@ -153,6 +155,8 @@ impl TagHost for ToolHost<'_> {
         writing: Writing,
         fuel: &mut Fuel,
     ) -> Result<(u32, bool), CompileError> {
+        self.missing_schema =
+            self.missing_schema.take().or_else(|| lint::missing_schema(wrapped.schema?));
         let (cache, key) = (&self.compiler.0.arguments, self.key(wrapped, writing));
         let (relaxed_before, mut spare) = (self.relaxed.len(), fuel.clone());
         let cached = charged(&cache.machines, key, fuel, |key, fuel| {
@@ -188,6 +192,10 @@ impl Host for ToolHost<'_> {
 
     fn json(&mut self, schema: &str, fuel: &mut Fuel) -> Result<u32, CompileError> {
         let document = Document::parse(schema, &fuel.limits)?;
-        Ok(self.value(envelope::single_schema(document.root())?, Writing::default(), fuel)?.0)
+        let (wrapped, earlier) =
+            (envelope::single_schema(document.root())?, self.missing_schema.take());
+        let (index, _) = self.value(wrapped, Writing::default(), fuel)?;
+        self.missing_schema = earlier.or(self.missing_schema.take().map(in_grammar));
+        Ok(index)
     }
 }

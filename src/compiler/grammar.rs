@@ -27,6 +27,13 @@ impl Compiled {
         Self { program, warnings, relaxed: Vec::new(), missing_schema: None, reader: None }
     }
 
+    /// With the warning about a schema inside it, which is its only one.
+    pub fn with_missing_schema(self, warning: Option<Diagnostic>) -> Self {
+        let Some(warning) = warning else { return self };
+        let missing_schema = Some(Box::new(warning.clone()));
+        Self { warnings: LazyLock::new(Box::new(|| vec![warning])), missing_schema, ..self }
+    }
+
     pub fn memory_bytes(&self) -> usize {
         let reader = self.reader.as_ref().map_or(0, |reader| reader.memory_bytes());
         size_of::<Self>() + self.program.memory_bytes() + reader
@@ -77,7 +84,7 @@ impl Grammar {
         &self.compiled.warnings
     }
 
-    /// The warning that a schema has keys but no keyword, so that it allows any JSON. Unlike
+    /// The warning that a schema has keys but none that constrains, so that it allows any JSON. Unlike
     /// the others, it costs nothing to ask for.
     pub fn missing_schema(&self) -> Option<&Diagnostic> {
         self.compiled.missing_schema.as_deref()

@@ -8,14 +8,14 @@ use super::grammar::Compiled;
 use super::{Compiler, Grammar, JsonOptions};
 use crate::automaton::dfa::Dfa;
 use crate::document::Document;
-use crate::error::{CompileError, ErrorKind};
+use crate::error::{CompileError, Diagnostic, ErrorKind};
 use crate::grammar::parser::Parser;
 use crate::grammar::rules::{ExprId, Rules};
 use crate::grammar::tokens::TokenRanges;
 use crate::grammar::{Host, gbnf, lark, regex, stops};
 use crate::json::JsonMachine;
 use crate::limits::Fuel;
-use crate::tools::envelope;
+use crate::tools::{envelope, lint};
 
 impl Compiler {
     /// Compiles a regex that the whole output must match, in the syntax of the `regex` crate.
@@ -61,7 +61,8 @@ impl Compiler {
             let root = read(&mut rules, &mut host, fuel)?;
             self.check_stop_tokens(&rules, root)?;
             let machines = std::mem::take(&mut host.machines);
-            Ok(Compiled::new(Arc::new(Parser::new(&rules, root, machines, &host, fuel)?)))
+            let parser = Parser::new(&rules, root, machines, &host, fuel)?;
+            Ok(Compiled::new(Arc::new(parser)).with_missing_schema(host.missing_schema))
         })
     }
 
@@ -82,10 +83,17 @@ impl Compiler {
     }
 }
 
+/// A warning about a schema in `%json`, whose places are not those of the grammar's text.
+pub(super) fn in_grammar(warning: Diagnostic) -> Diagnostic {
+    let message = format!("in `%json`: {}", warning.message);
+    Diagnostic { message, pointer: None, position: None, ..warning }
+}
+
 /// The compiler as one grammar sees it.
 pub(super) struct CompilerHost<'a> {
     compiler: &'a Compiler,
     machines: Vec<Arc<JsonMachine>>,
+    missing_schema: Option<Diagnostic>,
     text_tokens: OnceCell<TokenRanges>,
     all_tokens: OnceCell<TokenRanges>,
 }
@@ -95,6 +103,7 @@ impl<'a> CompilerHost<'a> {
         Self {
             compiler,
             machines: Vec::new(),
+            missing_schema: None,
             text_tokens: OnceCell::new(),
             all_tokens: OnceCell::new(),
         }
@@ -130,6 +139,10 @@ impl Host for CompilerHost<'_> {
     fn json(&mut self, schema: &str, fuel: &mut Fuel) -> Result<u32, CompileError> {
         let document = Document::parse(schema, &fuel.limits)?;
         let wrapped = envelope::single_schema(document.root())?;
+        self.missing_schema = self
+            .missing_schema
+            .take()
+            .or_else(|| lint::missing_schema(wrapped.schema?).map(in_grammar));
         let (machine, _) = self.compiler.json_machine(wrapped, &JsonOptions::default(), fuel)?;
         self.machines.push(Arc::new(machine));
         Ok(self.machines.len() as u32 - 1)

@@ -132,8 +132,14 @@ impl Compiler {
                 })?,
             };
             let (text, limits, options) = (text.clone(), self.0.limits.clone(), options.clone());
-            let warnings = move || warnings(&text, &limits, &options, read).unwrap_or_default();
-            let missing_schema = request.diagnose(lint::missing_schema).next().map(Box::new);
+            let own = request.diagnose(lint::missing_schema).next().map(Box::new);
+            // One inside a tag or a grammar is not among the request's own warnings.
+            let inner = compiled.missing_schema.clone().filter(|_| own.is_none());
+            let missing_schema = own.or(inner.clone());
+            let warnings = move || {
+                let own = warnings(&text, &limits, &options, read).unwrap_or_default();
+                inner.map(|inner| *inner).into_iter().chain(own).collect()
+            };
             Ok(Compiled { warnings: LazyLock::new(Box::new(warnings)), missing_schema, ..compiled })
         })
     }
@@ -150,10 +156,11 @@ impl Compiler {
         let Builder { rules, marks, .. } = builder;
         self.check_stop_tokens(&rules, root)?;
         let parser = Parser::new(&rules, root, host.machines.clone(), &host, fuel)?;
-        let ToolHost { machines, relaxed, .. } = host;
+        let ToolHost { machines, relaxed, missing_schema, .. } = host;
         let reader =
             Reader { rules: Mutex::new(rules), root, marks, machines, parser: OnceLock::new() };
-        Ok(Compiled { relaxed, reader: Some(Box::new(reader)), ..Compiled::new(Arc::new(parser)) })
+        let compiled = Compiled::new(Arc::new(parser)).with_missing_schema(missing_schema);
+        Ok(Compiled { relaxed, reader: Some(Box::new(reader)), ..compiled })
     }
 }
 

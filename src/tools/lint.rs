@@ -5,14 +5,27 @@ use crate::document::{Kind, Value};
 use crate::error::Diagnostic;
 use crate::schema::catalog::{KEYWORDS, Role, has_type, members, role, subschemas};
 
-/// The warning for what is probably no schema at all: it has keys, but no keyword.
+/// The warning for what is probably no schema at all: nothing in it constrains, but it has unknown
+/// keys or definitions.
 pub(crate) fn missing_schema(root: Value<'_>) -> Option<Diagnostic> {
     let roles = || members(root).map(|member| role(member.key()));
-    if roles().flatten().any(|role| role != Role::Describes) || roles().all(|role| role.is_some()) {
+    if roles()
+        .flatten()
+        .any(|role| matches!(role, Role::Applies | Role::AppliesByName | Role::Asserts))
+    {
         return None;
     }
-    let warning = root.diagnostic("this has no schema keyword, so it would allow any JSON");
-    let remedy = "describe an object's keys under `properties`, or write {} for any JSON";
+    let (message, remedy) = if roles().any(|role| role == Some(Role::Defines)) {
+        ("this has only definitions, so it would allow any JSON", "name one of them in a `$ref`")
+    } else if roles().any(|role| role.is_none()) {
+        (
+            "this has no schema keyword, so it would allow any JSON",
+            "describe an object's keys under `properties`, or write {} for any JSON",
+        )
+    } else {
+        return None;
+    };
+    let warning = root.diagnostic(message);
     Some(Diagnostic { keyword: None, ..warning.with_remedy(remedy) })
 }
 
@@ -111,7 +124,11 @@ mod tests {
             (r#"{"type":["string","null"],"enum":["F"]}"#, "/enum", "add null"),
             (r#"{"type":"object","requried":[]}"#, "/requried", "`required`"),
             (r#"{"anyOf":[{"ref":"a"}]}"#, "/anyOf/0/ref", "`$ref`"),
-            (r#"{"$defs":{"a":{"max_length":1}}}"#, "/$defs/a/max_length", "`maxLength`"),
+            (
+                r#"{"type":"null","$defs":{"a":{"max_length":1}}}"#,
+                "/$defs/a/max_length",
+                "`maxLength`",
+            ),
             (r#"{"name":"f","parameters":{},"required":[]}"#, "/required", "move it"),
             (
                 r#"{"type":"function","name":"f","parameters":true,"required":[]}"#,
@@ -140,9 +157,12 @@ mod tests {
 
     #[test]
     fn recognises_a_document_that_is_no_schema() {
-        for source in [r#"{"city":"Oslo"}"#, r#"{"name":"f","description":"d"}"#] {
+        for source in
+            [r#"{"city":"Oslo"}"#, r#"{"name":"f","description":"d"}"#, r#"{"$id":"a","city":1}"#]
+        {
             assert!(lint(source)[0].message.contains("no schema keyword"), "{source}");
         }
+        assert!(lint(r#"{"$defs":{"a":{"type":"null"}}}"#)[0].message.contains("only definitions"));
     }
 
     #[test]

@@ -166,3 +166,20 @@ fn deep_tags_and_long_shared_names_fit_a_small_stack() {
     let compile_all = move || formats.iter().for_each(|format| drop(compile(format).unwrap()));
     std::thread::Builder::new().stack_size(512 << 10).spawn(compile_all).unwrap().join().unwrap();
 }
+
+#[test]
+fn a_document_in_place_of_a_schema_is_noticed_inside_tags_and_grammars() {
+    let tag = r#"{"type":"structural_tag","format":{"type":"json_schema","json_schema":{"a":1}}}"#;
+    let lark = r#"start: %json {"a":1}"#;
+    let grammars = [
+        SMALL.structural_tag(tag, &Default::default()),
+        SMALL.request(tag, &Default::default()),
+        SMALL.lark(lark),
+        SMALL
+            .request(&serde_json::json!({"guided_grammar": lark}).to_string(), &Default::default()),
+    ];
+    for grammar in grammars.map(Result::unwrap) {
+        assert!(grammar.missing_schema().unwrap().message.contains("no schema keyword"));
+        assert_eq!(Vec::from_iter(grammar.missing_schema().cloned()), grammar.warnings());
+    }
+}

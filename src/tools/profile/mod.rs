@@ -180,7 +180,8 @@ impl<'d> Checker<'d> {
         for property in members(properties) {
             self.count(Quantity::Properties, 1, property, "properties");
             if !required.contains(property.key()) {
-                let what = format_args!("the optional property {:?}", property.key());
+                let key = property.key();
+                let what = format_args!("the optional property {key:?}");
                 self.form(Form::OptionalProperty, property, "required", what);
                 self.count(Quantity::OptionalProperties, 1, property, "required");
             }
