@@ -132,8 +132,12 @@ impl<'s> Source<'s> {
     }
 
     /// Reads one character or escape of a string or a class. An escape may give a surrogate.
+    /// A line break is one character, however the file spells it.
     pub fn code_point(&mut self) -> Result<u32, CompileError> {
         let at = self.at;
+        if self.eat("\r\n") {
+            return Ok(10);
+        }
         if !self.eat("\\") {
             return self.take().map(u32::from).ok_or_else(|| self.expected("a character"));
         }
@@ -179,7 +183,9 @@ impl<'s> Source<'s> {
         let quote = self.take();
         let mut text = String::new();
         loop {
-            text.push_str(self.take_while(|c| Some(c) != quote && c != '\\'));
+            text.push_str(
+                &self.take_while(|c| Some(c) != quote && c != '\\').replace("\r\n", "\n"),
+            );
             let at = self.at;
             match self.peek() {
                 None => {

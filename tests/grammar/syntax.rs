@@ -261,3 +261,15 @@ fn a_negated_class_leaves_out_both_ends_of_the_surrogates() {
         assert_language(&grammar, &["a"], &["é", "\u{d7ff}", "\u{e000}"]);
     }
 }
+
+#[test]
+fn a_line_break_inside_a_terminal_reads_alike_in_any_file() {
+    let compiler = crate::compiler_with(&["ab"]);
+    let grammars = [
+        compiler.gbnf("root ::= \"a\r\n\" [\r\n] \"b\"\r\n"),
+        compiler.lark("start: \"a\r\n\" /\r\nb/\r\n"),
+    ];
+    for grammar in grammars {
+        assert_eq!(grammar.unwrap().matcher().forced_bytes().unwrap(), b"a\n\nb");
+    }
+}

@@ -249,7 +249,7 @@ impl<'s> Reader<'s, '_> {
                 ));
             }
         }
-        let pattern = &rest[..self.source.at - at - 1];
+        let pattern = &rest[..self.source.at - at - 1].replace("\r\n", "\n");
         let flags = self.source.take_while(|c| "imslux".contains(c));
         let hir =
             parse(pattern, flags, self.fuel).map_err(|error| self.source.locate(at, error))?;
