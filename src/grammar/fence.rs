@@ -74,18 +74,13 @@ impl Product<'_> {
     }
 
     fn build(&mut self, (id, from, to): Passage) -> Result<ExprId, CompileError> {
-        if let Some(language) = self.language(id)? {
+        if let Some(language) = self.language(id, to)? {
             return self.narrow(language, from, to);
         }
         let rules = &mut self.rules;
         let options = match rules[id].clone() {
             Expr::Sequence(parts) => {
-                // Regular parts stay together, since they can be one automaton.
-                let is_regular = |at: usize| rules.shape(parts[at]).regular;
-                let cuts = (1..parts.len()).filter(|&at| !(is_regular(at - 1) && is_regular(at)));
-                let middle = parts.len() / 2;
-                let cut = cuts.min_by_key(|at| at.abs_diff(middle)).unwrap_or(middle);
-                let halves = [&parts[..cut], &parts[cut..]];
+                let halves = <[_; 2]>::from(parts.split_at(parts.len() / 2));
                 let halves = halves.map(|half| rules.sequence(half.iter().copied()));
                 self.fuel.spend(parts.len())?;
                 return self.in_a_row(halves, from, to);
@@ -134,14 +129,20 @@ impl Product<'_> {
         Ok(self.rules.choice(options))
     }
 
-    /// The automaton of an expression, unless it nests or is too large.
-    fn language(&mut self, id: ExprId) -> Result<Option<Language>, CompileError> {
+    /// The automaton of an expression that is not better taken apart. Several passages of it may be
+    /// read side by side, and masks are quick only if those share their terminals.
+    fn language(&mut self, id: ExprId, to: States) -> Result<Option<Language>, CompileError> {
         match &self.rules[id] {
             Expr::Automaton(Automaton(language)) => Ok(Some(language.clone())),
             Expr::Class(_) | Expr::Literal { .. } => {
                 Ok(Some(self.host.language(determinize(&self.rules, id, self.fuel)?)))
             }
-            _ if self.rules.shape(id).regular => self.lifter.run(&mut self.rules, &[id], self.fuel),
+            &Expr::Repeat { body, max: 2.., .. }
+                if self.rules.shape(id).regular
+                    && (to & 1 == 1 || self.rules.shape(body).length.is_some()) =>
+            {
+                self.lifter.run(&mut self.rules, &[id], self.fuel)
+            }
             _ => Ok(None),
         }
     }
