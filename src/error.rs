@@ -241,7 +241,7 @@ impl fmt::Display for MatchError {
                  the shortest is over 256 KiB, or the vocabulary cannot spell it"
             ),
             Self::StepWork { limit } => {
-                write!(f, "the grammar is too ambiguous here (the limit `step_work` is {limit})")
+                write!(f, "this step takes too much work (the limit `step_work` is {limit})")
             }
         }
     }

@@ -27,6 +27,10 @@ struct ReadmeExamples;
 #[doc = include_str!("../docs/tool-calls.md")]
 struct ToolCallsPage;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/token-budgets.md")]
+struct TokenBudgetsPage;
+
 mod automaton;
 mod bits;
 mod byte_set;

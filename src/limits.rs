@@ -19,7 +19,8 @@ pub struct Limits {
     pub alternatives: usize,
     /// The work of one compile. A unit is about 10 ns.
     pub compile_work: u64,
-    /// The work of one mask or one accepted token in a general grammar, in parser items.
+    /// The work of one mask or one accepted token: the parser items of a general grammar, or the
+    /// tries at a way out within a token budget.
     pub step_work: u64,
 }
 

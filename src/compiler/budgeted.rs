@@ -69,9 +69,11 @@ impl<M: Machine> Budgeted<M> {
         work: impl FnOnce(&mut Reckoner, Place<'_, M>) -> T,
     ) -> Result<T, MatchError> {
         let left = self.left();
-        self.run.look_ahead(|machine, store, at| {
+        self.reckoner.renew_work(&self.cache);
+        let answer = self.run.look_ahead(|machine, store, at| {
             work(&mut self.reckoner, Place { cache: &self.cache, machine, store, at, left })
-        })
+        })?;
+        self.reckoner.check_work(&self.cache).map(|()| answer)
     }
 
     fn plan(&mut self) -> Result<Option<Plan>, MatchError> {

@@ -103,8 +103,12 @@ impl Compiler {
     pub fn with_options(vocabulary: Vocabulary, options: CompilerOptions) -> Self {
         let eighth = options.cache_bytes / 8;
         let shared = Shared {
+            budgets: Arc::new(BudgetCache::new(
+                vocabulary.clone(),
+                eighth,
+                options.limits.step_work,
+            )),
             limits: options.limits,
-            budgets: Arc::new(BudgetCache::new(vocabulary.clone(), eighth)),
             masks: MaskCache::new(vocabulary, 5 * eighth),
             interner: Interner::new(eighth),
             grammars: Memo::new(eighth / 2),

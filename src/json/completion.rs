@@ -14,6 +14,7 @@ mod sizes;
 use std::sync::OnceLock;
 
 use self::bound::Bounds;
+use self::draft::Draft;
 
 pub(super) use self::mending::fresh_members;
 use self::shortest::Shortest;
@@ -79,8 +80,9 @@ impl JsonMachine {
             at = after;
             out.bytes.truncate(start + taken);
             if is_refused {
-                let mended = self.mend(store, at, !out.lacking);
-                let Some((byte, next)) = mended.or_else(|| self.mend(store, at, out.lacking))
+                let (lacking, work) = (out.lacking, &mut out.work_left);
+                let mended = self.mend(store, at, !lacking, work);
+                let Some((byte, next)) = mended.or_else(|| self.mend(store, at, lacking, work))
                 else {
                     return false;
                 };
@@ -94,8 +96,9 @@ impl JsonMachine {
             let Some(draft) = self.draft(store, at, start + SHORT_DRAFT, &mut out.bytes) else {
                 return false;
             };
-            length = draft.length;
-            if length == 0 || length > out.limit.saturating_sub(start) as u64 {
+            (length, out.work_left) = (draft.length, out.work_left.saturating_sub(draft.work));
+            if out.work_left == 0 || length == 0 || length > out.limit.saturating_sub(start) as u64
+            {
                 return false;
             }
         }
@@ -158,7 +161,13 @@ impl JsonMachine {
 
     /// One of `among` that the machine takes: if possible one whose draft ends the scalar with no more
     /// mending, and of those the one with the shortest draft.
-    fn mend(&self, store: &mut Store, at: Cursor, among: ByteSet) -> Option<(u8, Cursor)> {
+    fn mend(
+        &self,
+        store: &mut Store,
+        at: Cursor,
+        among: ByteSet,
+        work_left: &mut u64,
+    ) -> Option<(u8, Cursor)> {
         let mut bytes = self.next_bytes(store, at) & among;
         if !at.mode.is_quoted() {
             bytes = bytes & !WHITESPACE;
@@ -167,9 +176,10 @@ impl JsonMachine {
         let order =
             [MENDERS[0], MENDERS[1], others & ByteSet::PRINTABLE, others & !ByteSet::PRINTABLE];
         let mut text = Vec::new();
-        let least = self.draft(store, at, 0, &mut text)?.length;
+        let Draft { length: least, work, .. } = self.draft(store, at, 0, &mut text)?;
         let (mut free, mut barred) = (None::<Mender>, Vec::new());
         for byte in order.into_iter().flat_map(|group| (group & bytes).iter()) {
+            *work_left = work_left.saturating_sub(work);
             let mark = store.mark();
             text.clear();
             if let Some(next) = self.step(store, at, byte)

@@ -17,6 +17,7 @@ use self::narrowing::Calm;
 use self::speller::Speller;
 use super::completion::{Completion, MAX_COMPLETION, NAMED};
 use super::machine::Machine;
+use crate::error::MatchError;
 
 /// A machine at one place, with `left` tokens to go.
 pub(crate) struct Place<'a, M: Machine> {
@@ -50,6 +51,20 @@ impl Reckoner {
             speller: Speller::default(),
             has_every_byte: (machine.completion_bound(store, at, cache).bytes & lacking).is_empty(),
             calm: None,
+        }
+    }
+
+    /// Must be called before each question.
+    pub fn renew_work(&mut self, cache: &BudgetCache) {
+        self.completion.work_left = cache.step_work.saturating_add(1);
+    }
+
+    /// Fails if an answer since then may be wrong, because the work ran out.
+    pub fn check_work(&self, cache: &BudgetCache) -> Result<(), MatchError> {
+        if self.completion.work_left == 0 {
+            Err(MatchError::StepWork { limit: cache.step_work })
+        } else {
+            Ok(())
         }
     }
 

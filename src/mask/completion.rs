@@ -21,6 +21,8 @@ pub(crate) struct Completion {
     pub leeway: u64,
     /// The bytes that are no token, which a writer avoids where it has the choice.
     pub lacking: ByteSet,
+    /// The work that is left for this step, as `Limits::step_work` counts it. A writer stops at zero.
+    pub work_left: u64,
     /// The token of each [`NAMED`] byte.
     pub(super) named: Vec<u32>,
     pub(super) stop_tokens: SmallVec<[u32; 4]>,
@@ -28,8 +30,8 @@ pub(crate) struct Completion {
 
 impl Completion {
     /// An empty one, for a text that is only measured.
-    pub fn scratch() -> Self {
-        Self { limit: MAX_COMPLETION, ..Self::default() }
+    pub fn scratch(work_left: u64) -> Self {
+        Self { limit: MAX_COMPLETION, work_left, ..Self::default() }
     }
 
     pub fn is_within_limit(&self) -> bool {

@@ -44,7 +44,7 @@ fn walk(compiler: &Compiler, seed: u64, spares: &[usize]) {
     let least = least_budget(&grammar).unwrap_or_else(|| panic!("no budget for {name}"));
     for budget in spares.iter().map(|spare| least + spare) {
         let text =
-            text_of(&waste(within(&grammar, budget).unwrap(), budget, random, budget < 12, &name));
+            text_of(&waste(within(&grammar, budget).unwrap(), budget, random, budget < 20, &name));
         assert_eq!(fault(&validator(&schema).unwrap(), &schema, &text), None, "{name}\n{text}");
     }
 }

@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 use maskwright::{
-    Compiler, Grammar, JsonOptions, MatchError, MatcherOptions, Vocabulary, VocabularyOptions,
+    Compiler, CompilerOptions, Grammar, JsonOptions, Limits, MatchError, MatcherOptions,
+    Vocabulary, VocabularyOptions,
 };
 
 use crate::support::{after, compile, mask, tokens_in};
@@ -91,4 +92,22 @@ fn a_stop_token_of_the_matcher_spells_nothing() {
     let options = MatcherOptions { stop_tokens: Some(vec![0]), max_tokens: Some(2) };
     let error = grammar.matcher_with(&options).unwrap_err();
     assert_eq!(error, MatchError::BudgetTooSmall { given: 2, least: Some(3) });
+}
+
+#[test]
+fn a_way_out_that_takes_too_much_work_is_refused_by_name() {
+    let limits = Limits { step_work: 20_000, ..Default::default() };
+    let options = CompilerOptions { limits, ..Default::default() };
+    let compiler = Compiler::with_options(MIXED.vocabulary().clone(), options);
+    let compile = |count: usize| {
+        let schema = format!(r#"{{"type":"object","minProperties":{count}}}"#);
+        compiler.json_schema(&schema, &JsonOptions::default()).unwrap()
+    };
+    let refusal = MatchError::StepWork { limit: 20_000 };
+    assert_eq!(within(&compile(1000), 10_000).unwrap_err(), refusal);
+
+    let mut matcher = within(&compile(20), 130).unwrap();
+    assert!(matcher.accept(b'{'.into()).unwrap() && matcher.accept(b'"'.into()).unwrap());
+    assert_eq!(matcher.fill_mask(&mut [0; 64]), Err(refusal));
+    assert_eq!(matcher.accept(b'a'.into()), Ok(true));
 }

@@ -74,12 +74,12 @@ fn cache(lacking: &[u8]) -> BudgetCache {
     let tokens = bytes.chain(TOKENS.map(Vec::from)).chain([b"<stop>".into()]).collect::<Vec<_>>();
     let stop_tokens = Some(vec![tokens.len() as u32 - 1]);
     let options = VocabularyOptions { stop_tokens, ..Default::default() };
-    BudgetCache::new(Vocabulary::new(tokens, &options).unwrap(), 1 << 20)
+    BudgetCache::new(Vocabulary::new(tokens, &options).unwrap(), 1 << 20, u64::MAX)
 }
 
 /// `None` if there is none within `limit` bytes.
 fn completion(machine: &JsonMachine, store: &mut Store, at: Cursor, limit: u64) -> Option<Vec<u8>> {
-    let (mark, mut out) = (JsonMachine::mark(store), Completion::scratch());
+    let (mark, mut out) = (JsonMachine::mark(store), Completion::scratch(u64::MAX));
     out.limit = limit.min(5000) as usize;
     let is_written = machine.write_completion(store, at, &mut out);
     JsonMachine::release(store, mark);

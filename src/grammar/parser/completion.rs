@@ -86,9 +86,9 @@ impl<M: Machine> Parser<M> {
     fn shortest(&self) -> &Shortest {
         self.completions.shortest.get_or_init(|| {
             let (network, store) = (&self.tables.network, &mut Store::default());
-            let mut out = Completion::scratch();
+
             let lengths = (0..network.terminals.len() as TerminalId).map(|terminal| {
-                out.truncate(0);
+                let mut out = Completion::scratch(self.tables.step_work);
                 let is_written = self.write_terminal(store, terminal, &mut out);
                 if is_written { out.bytes.len() as u64 } else { u64::MAX }
             });

@@ -21,6 +21,8 @@ pub(super) struct Draft {
     pub length: u64,
     /// Those that come after the scalar that it starts in.
     pub tail: u64,
+    /// What it took to find, as `Limits::step_work` counts.
+    pub work: u64,
     /// The machine takes all of it if it takes the output up to here, past the last key or item
     /// that may be taken.
     pub doubt_end: usize,
@@ -105,6 +107,7 @@ impl JsonMachine {
         let entry = drafter.ways[drafter.best.way].entry;
         let mut draft = Draft {
             length,
+            work: (2 + drafter.ways.len() + drafter.rest.pieces.len()) as u64,
             tail: length - drafter.best.bytes.len() as u64,
             doubt_end: 0,
             depends_on_text: frame.may_repeat_member() && !at.mode.is_in_scalar()

@@ -48,6 +48,7 @@ pub(super) struct Classes {
 /// What token budgets know of one vocabulary. All of it is made at first use.
 pub(crate) struct BudgetCache {
     pub vocabulary: Vocabulary,
+    pub(super) step_work: u64,
     classes: Memo<(u64, NodeId, LexemeKey, ByteSet), Arc<Classes>>,
     tails: Memo<(u64, Vec<NodeId>, ByteSet), Arc<Tails>>,
     finishes: Memo<(usize, Spelling), (Finishes, Owner)>,
@@ -65,10 +66,11 @@ pub(super) fn has_sharp_end(lexeme: Lexeme<'_>, follow: ByteSet) -> bool {
 }
 
 impl BudgetCache {
-    pub fn new(vocabulary: Vocabulary, bytes: usize) -> Self {
+    pub fn new(vocabulary: Vocabulary, bytes: usize, step_work: u64) -> Self {
         let share = bytes / 32;
         Self {
             vocabulary,
+            step_work,
             classes: Memo::new(23 * share),
             tails: Memo::new(4 * share),
             finishes: Memo::new(4 * share),

@@ -10,7 +10,7 @@ use crate::error::MatchError;
 use crate::mask::completion::MAX_COMPLETION;
 use crate::mask::machine::{Exceptions, Machine, Part, Parts};
 use crate::mask::scan::Region;
-use crate::number::NUMBER_BYTES;
+
 use crate::simd::or_into;
 
 /// With one of these a token may end a string or a key, or spell a filler in another way.
@@ -19,15 +19,19 @@ const QUOTING: ByteSet = ByteSet::of(b"\"\\<>");
 const PUNCTUATION: ByteSet = ByteSet::of(b",:[]{} \t\r\n");
 
 /// What is known of the tokens of one class.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Verdict {
     Untried,
     All(bool),
-    /// The completion has fillers that a token may take the place of. Such a token is tried by
-    /// itself, and all others fit alike.
-    Mixed {
-        fillers: ByteSet,
-        others_fit: Option<bool>,
+    /// The completion has fillers that a token may take the place of. Holds the last byte of
+    /// the token that was tried last, and its completion.
+    Mixed(Option<(u8, Vec<u8>)>),
+    /// Two tokens that end differently have had this completion, so neither took a filler's place.
+    /// Nor does any other whose text is not in it, and those fit alike.
+    Others {
+        completion: Vec<u8>,
+        bytes: ByteSet,
+        fit: bool,
     },
 }
 
@@ -114,6 +118,20 @@ impl Reckoner {
             sorts_all = true;
         }
     }
+}
+
+/// The runs of a token between its punctuation.
+fn words_of(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|&byte| PUNCTUATION.contains(byte)).filter(|word| !word.is_empty())
+}
+
+/// Whether a token is certainly no part of any filler in a completion, which is made of `bytes`.
+fn is_foreign(text: &[u8], completion: &[u8], bytes: &ByteSet) -> bool {
+    let is_absent = |word: &[u8]| {
+        !word.iter().all(|&byte| bytes.contains(byte))
+            || completion.windows(word.len()).all(|part| part != word)
+    };
+    words_of(text).next().is_some() && words_of(text).all(is_absent)
 }
 
 /// One pass over the classes of a mask.
@@ -211,33 +229,39 @@ impl<M: Machine> Trial<'_, '_, M> {
     /// Notes `token` if it does not fit. It is tried only if the `verdict` on its class does not tell.
     #[inline]
     fn judge(&mut self, token: u32, way: Way, verdict: &mut Verdict) -> Result<(), MatchError> {
-        let vocabulary = &self.place.cache.vocabulary;
-        let text = || vocabulary.text(token).unwrap_or_default().iter().copied();
+        let text = self.place.cache.vocabulary.text(token).unwrap_or_default();
+        let is_plain = || !way.may_respell && !text.iter().any(|&byte| QUOTING.contains(byte));
         let fits = match verdict {
             Verdict::All(fit) => *fit,
             Verdict::Untried => {
-                let fits = self.try_token(token)?;
+                let fit = self.try_token(token)?;
                 let is_alike = !way.takes_text || self.reckoner.completion.leeway == 0;
-                *verdict = if is_alike || fits && self.has_room(way, 0) {
-                    Verdict::All(fits)
+                *verdict = if is_alike || fit && self.has_room(way, 0) {
+                    Verdict::All(fit)
                 } else {
-                    let written = self.reckoner.completion.bytes.iter().copied();
-                    let fillers = written.chain(text()).collect::<ByteSet>();
-                    Verdict::Mixed {
-                        fillers: fillers | NUMBER_BYTES | PUNCTUATION,
-                        others_fit: None,
-                    }
+                    Verdict::Mixed(None)
                 };
-                fits
+                fit
             }
-            Verdict::Mixed { fillers, .. }
-                if text().any(|byte| QUOTING.contains(byte))
-                    || text().all(|byte| fillers.contains(byte)) =>
+            Verdict::Mixed(before) if is_plain() => {
+                let (fit, completion) =
+                    (self.try_token(token)?, self.reckoner.completion.bytes.clone());
+                let last = words_of(text).last().and_then(<[u8]>::last).copied();
+                match (last, &*before) {
+                    (Some(last), Some(before)) if last != before.0 && completion == before.1 => {
+                        let bytes = completion.iter().copied().collect();
+                        *verdict = Verdict::Others { completion, bytes, fit };
+                    }
+                    _ => *before = last.zip(Some(completion)),
+                }
+                fit
+            }
+            Verdict::Others { completion, bytes, fit }
+                if is_plain() && is_foreign(text, completion, bytes) =>
             {
-                self.try_token(token)?
+                *fit
             }
-            Verdict::Mixed { others_fit: Some(fit), .. } => *fit,
-            Verdict::Mixed { others_fit, .. } => *others_fit.insert(self.try_token(token)?),
+            Verdict::Mixed(_) | Verdict::Others { .. } => self.try_token(token)?,
         };
         if !fits {
             set_bit(self.unfit(), token, true);
@@ -255,6 +279,7 @@ impl<M: Machine> Trial<'_, '_, M> {
                 && reckoner.is_within(cache, left - 1, self.margin);
         M::release(store, mark);
         self.ceiling = self.ceiling.max(if fits { reckoner.ceiling() } else { u64::MAX });
-        machine.take_error(store).map(|()| fits)
+        machine.take_error(store)?;
+        reckoner.check_work(cache).map(|()| fits)
     }
 }

@@ -14,6 +14,8 @@ use crate::simd::clear_from;
 pub(super) struct Way {
     /// It passes a text that will be taken, so its tokens may leave different fillers free.
     pub takes_text: bool,
+    /// That text may stand for a filler in other bytes, as `1.0` does for `1`.
+    pub may_respell: bool,
 }
 
 /// What the tokens of a wide class have in common.
@@ -188,8 +190,11 @@ impl<'a> Partition<'a> {
 }
 
 impl Way {
-    fn and(self, other: Self) -> Self {
-        Self { takes_text: self.takes_text || other.takes_text }
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            takes_text: self.takes_text || other.takes_text,
+            may_respell: self.may_respell || other.may_respell,
+        }
     }
 }
 

@@ -7,9 +7,11 @@ use super::Place;
 use super::classes::{BudgetCache, VOCABULARY_TRIE};
 use super::partition::{Partition, Way};
 use crate::automaton::scanner::Scanner;
+use crate::automaton::spelling::Pending;
 use crate::byte_set::ByteSet;
 use crate::mask::machine::{Exceptions, Lexeme, Machine, Part, Parts};
 use crate::mask::scan::Region;
+use crate::number::{EXACT_DIGITS, NumberState, Numbers};
 use crate::vocab::trie::NodeId;
 
 /// The recursion is as deep as a token is long. Past this depth, each token is a class.
@@ -87,17 +89,26 @@ impl<M: Machine> Walk<'_, '_, M> {
                 _ if takes_text && path.way.takes_text => {
                     self.partition.add_singly(trie.tokens_under(node))
                 }
-                // Nothing but its value tells whether a number is taken.
-                Lexeme::Number(numbers, state) if is_barred => {
-                    for node in trie.children_in(node, &numbers.next_bytes(state)) {
-                        self.partition.add_singly(trie.tokens_under(node));
-                    }
-                }
                 _ if trie.children(node).is_empty() => {}
                 _ => {
-                    has_exceptions |= takes_text && matches!(lexeme, Lexeme::Text(..));
-                    let way = Way { takes_text: takes_text || path.way.takes_text };
+                    let may_respell = match lexeme {
+                        Lexeme::Text(_, state) => {
+                            !matches!(state.pending, Pending::None | Pending::Utf8 { .. })
+                        }
+                        Lexeme::Number(numbers, _) => {
+                            !numbers.is_integral() || numbers.longest_finish() > EXACT_DIGITS.into()
+                        }
+                    };
+                    let way =
+                        path.way.and(Way { takes_text, may_respell: takes_text && may_respell });
                     self.read(Path { way, ..path }, lexeme, follow, exit);
+                    match lexeme {
+                        Lexeme::Text(..) => has_exceptions |= takes_text,
+                        Lexeme::Number(numbers, state) if is_barred => {
+                            self.follow_number(region, at, numbers, state)
+                        }
+                        Lexeme::Number(..) => {}
+                    }
                 }
             }
         }
@@ -137,6 +148,38 @@ impl<M: Machine> Walk<'_, '_, M> {
                     Path { trie_id: tails.id, region, depth: path.depth + 1, ..path },
                     after,
                 );
+            }
+        }
+    }
+
+    /// Like [`follow_taken`](Self::follow_taken), for a number. Its lexeme has no exits, so the tokens that leave it are listed too.
+    fn follow_number(
+        &mut self,
+        Region { trie, node: start }: Region<'_>,
+        at: M::Cursor,
+        numbers: &Numbers,
+        state: NumberState,
+    ) {
+        // Each with the machine's cursor, for as long as the number may be a taken one.
+        let mut pending = vec![(start, state, Some(at))];
+        while let Some((node, state, at)) = pending.pop() {
+            let toward = at
+                .filter(|_| node != start)
+                .and_then(|at| self.machine.exception_bytes(self.store, at));
+            for (child, &byte) in trie.children(node).zip(trie.child_labels(node)) {
+                if let Some(state) = numbers.step(state, byte) {
+                    let at = at.filter(|_| toward.is_none_or(|bytes| bytes.contains(byte)));
+                    if at.is_some() {
+                        self.partition.add_singly(trie.tokens_at(child));
+                    }
+                    pending.push((
+                        child,
+                        state,
+                        at.and_then(|at| self.machine.step(self.store, at, byte)),
+                    ));
+                } else if node != start {
+                    self.partition.add_singly(trie.tokens_under(child));
+                }
             }
         }
     }
