@@ -7,6 +7,8 @@ mod json;
 mod matcher;
 #[path = "../json/random.rs"]
 mod random;
+#[path = "../reference/mod.rs"]
+mod reference;
 #[allow(dead_code)]
 #[path = "../json/support.rs"]
 mod support;

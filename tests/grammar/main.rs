@@ -4,6 +4,8 @@ mod files;
 mod growth;
 mod inline_json;
 mod random;
+#[path = "../reference/mod.rs"]
+mod reference;
 mod syntax;
 
 use maskwright::{Compiler, Grammar, Matcher, Vocabulary, VocabularyOptions};
@@ -37,18 +39,8 @@ fn bytes_of(text: &str) -> Vec<u32> {
     text.bytes().map(u32::from).collect()
 }
 
-/// The tokens of the mask, after checking each bit against `allows`.
 fn checked_mask(matcher: &mut Matcher) -> Vec<u32> {
-    let vocabulary = matcher.grammar().compiler().vocabulary().clone();
-    let mut row = vec![u32::MAX; vocabulary.mask_words()];
-    matcher.fill_mask(&mut row).unwrap();
-    let tokens = (0..vocabulary.size() as u32).filter(|&token| {
-        let is_set = row[token as usize / 32] >> (token % 32) & 1 == 1;
-        let text = vocabulary.token_bytes(token).escape_ascii();
-        assert_eq!(is_set, matcher.allows(token).unwrap(), "the bit of \"{text}\"");
-        is_set
-    });
-    tokens.collect()
+    reference::checked_mask(matcher, &String::new)
 }
 
 /// Whether the tokens are a whole output. Checks every mask on the way.

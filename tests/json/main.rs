@@ -7,6 +7,8 @@ mod load;
 mod masks;
 mod matcher;
 mod random;
+#[path = "../reference/mod.rs"]
+mod reference;
 mod schemas;
 mod support;
 mod unique;

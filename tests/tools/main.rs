@@ -2,6 +2,8 @@
 
 mod custom;
 mod formats;
+#[path = "../reference/mod.rs"]
+mod reference;
 mod requests;
 mod structural;
 mod support;

@@ -7,6 +7,9 @@ use maskwright::{
 };
 use serde_json::Value;
 
+use crate::reference;
+pub use crate::reference::spelled;
+
 const MARKERS: &str = "<tool_call> </tool_call> <think> </think> <|python_tag|> [TOOL_CALLS] \
     [ARGS] [CALL_ID] [THINK] [/THINK] <｜tool▁calls▁begin｜> <｜tool▁call▁begin｜> <｜tool▁sep｜> \
     <｜tool▁call▁end｜> <｜tool▁calls▁end｜> ｜DSML｜ <|start|> <|channel|> <|message|> <|end|> \
@@ -81,42 +84,12 @@ pub fn tokenize(vocabulary: &Vocabulary, mut text: &str) -> Vec<u32> {
     tokens
 }
 
-pub fn tokens_in(row: &[u32]) -> Vec<u32> {
-    (0..32 * row.len() as u32).filter(|id| row[*id as usize / 32] >> (id % 32) & 1 != 0).collect()
-}
-
 pub fn allowed(matcher: &mut Matcher) -> Vec<u32> {
-    let mut row = vec![0xdead_beef; matcher.grammar().compiler().vocabulary().mask_words()];
-    matcher
-        .fill_mask(&mut row)
-        .unwrap_or_else(|error| panic!("{error} after {}", spelled(matcher)));
-    tokens_in(&row)
+    reference::tokens_in(&reference::mask(matcher))
 }
 
-pub fn spelled(matcher: &Matcher) -> String {
-    let vocabulary = matcher.grammar().compiler().vocabulary();
-    let bytes: Vec<_> = matcher.tokens().iter().map(|&id| vocabulary.token_bytes(id)).collect();
-    format!("{:?}", String::from_utf8_lossy(&bytes.concat()))
-}
-
-/// Checks the mask against every token run through the machine, and gives the allowed tokens.
 pub fn checked_mask(matcher: &mut Matcher) -> Vec<u32> {
-    let vocabulary = matcher.grammar().compiler().vocabulary().clone();
-    let fast = allowed(matcher);
-    let slow: Vec<u32> =
-        (0..vocabulary.size() as u32).filter(|&token| matcher.allows(token).unwrap()).collect();
-    let only = |these: &[u32], others: &[u32]| -> Vec<_> {
-        let tokens = these.iter().filter(|token| others.binary_search(token).is_err()).take(8);
-        tokens.map(|&token| vocabulary.token_bytes(token).escape_ascii().to_string()).collect()
-    };
-    assert!(
-        fast == slow,
-        "after {}\nonly in the mask: {:?}\nmissing: {:?}",
-        spelled(matcher),
-        only(&fast, &slow),
-        only(&slow, &fast)
-    );
-    fast
+    reference::checked_mask(matcher, &String::new)
 }
 
 /// The matcher after `tokens`. On the small vocabulary, every mask on the way is checked.
