@@ -117,8 +117,15 @@ impl Compiler {
         }
         let others = options.documents.iter().map(|(uri, text)| {
             fuel.spend(text.len() / 2)?;
-            let in_document =
-                |fault: &mut Diagnostic| fault.message = format!("in {uri:?}: {}", fault.message);
+            // A position would be taken for one in the schema.
+            let in_document = |fault: &mut Diagnostic| {
+                let place = fault
+                    .position
+                    .take()
+                    .map(|at| format!(", line {}, column {}", at.line, at.column));
+                fault.message =
+                    format!("in {uri:?}{}: {}", place.unwrap_or_default(), fault.message);
+            };
             Ok((
                 uri.as_str(),
                 Document::parse(text, limits).map_err(|error| error.map(in_document))?,

@@ -60,7 +60,7 @@ struct Product<'a> {
 
 impl Product<'_> {
     fn passage(&mut self, (id, from, to): Passage) -> Result<ExprId, CompileError> {
-        self.fuel.spend(20)?;
+        self.fuel.spend(50)?;
         let ends = self.effects.of(&self.rules, id, self.fuel)?.ends[from as usize];
         Ok(match ends & to {
             0 => ExprId::NOTHING,

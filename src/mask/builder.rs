@@ -99,9 +99,9 @@ impl<'a, M: Machine> Builder<'a, M> {
         for part in &parts {
             match part {
                 Part::Bytes { bytes, from } => {
-                    let Region { trie, node } = region;
-                    let may_lead_on = trie.children(node).len() > FEW_CHILDREN
-                        || trie.children_in(node, bytes).next().is_some();
+                    let labels = region.trie.child_labels(region.node);
+                    let may_lead_on = labels.len() > FEW_CHILDREN
+                        || labels.iter().any(|&label| bytes.contains(label));
                     if may_lead_on && !self.walk_words(region, *from, depth) {
                         self.walk(region, *from, bytes, depth);
                     }

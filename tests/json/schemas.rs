@@ -237,3 +237,12 @@ fn a_closed_object_does_not_prove_a_negation_true() {
     let grammar = BYTES.json_schema(schema, &options).unwrap();
     assert!(accepts(&grammar, r#"{"x":{"a":1}}"#) && !accepts(&grammar, r#"{"x":{"b":1}}"#));
 }
+
+#[test]
+fn a_broken_document_is_named_with_its_line() {
+    let documents = vec![("other".into(), "{\n  'a': 1}".into())];
+    let error = BYTES.json_schema("{}", &JsonOptions { documents, ..Default::default() });
+    assert!(
+        error.unwrap_err().to_string().starts_with(r#"in "other", line 2, column 3: not valid"#)
+    );
+}

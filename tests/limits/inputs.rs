@@ -1,6 +1,9 @@
 //! Inputs that are large or hostile, each made at any size. `benches/limits.rs` times them too.
 
-use maskwright::{CompileError, Compiler, Grammar, JsonOptions, Vocabulary, VocabularyOptions};
+use maskwright::{
+    CompileError, Compiler, Grammar, JsonOptions, ToolFormat, ToolOptions, Vocabulary,
+    VocabularyOptions,
+};
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -13,6 +16,8 @@ pub enum Kind {
     Gbnf,
     Lark,
     Tag,
+    /// Lark, as the raw input of a custom tool.
+    Custom,
 }
 
 pub enum Outcome {
@@ -47,6 +52,12 @@ impl Kind {
             Gbnf => compiler.gbnf(text),
             Lark => compiler.lark(text),
             Tag => compiler.structural_tag(text, &options),
+            Custom => {
+                let format = serde_json::json!({"syntax": "lark", "definition": text});
+                let tool = serde_json::json!({"type": "custom", "name": "f", "format": format});
+                let options = ToolOptions { format: ToolFormat::Glm, ..Default::default() };
+                compiler.tools(&tool.to_string(), &options)
+            }
         }
     }
 }
@@ -190,6 +201,7 @@ pub const LARGE: &[Input] = &[
     input("optional parts in a row", Gbnf, 50_000, |n| (format!(r#"root ::= {} a ::= ("-" [a-z])?"#, "a ".repeat(n)), output(""))),
     input("terminals in Lark", Lark, 10_000, |n| (format!("start: {}\n{}", each(n, "T@", "|"), each(n, r"T@: /k@=[0-9]+/", "\n")), output("k7=1"))),
     input("schemas in Lark", Lark, 10_000, |n| (format!("start: {}", each(n, r#"%json {"const":@}"#, "|")), output("7"))),
+    input("chain of rules in a custom tool", Custom, 1_000, |n| (format!("start: r0\n{}\nr{n}: /.+/", each(n, r#"r@: "(" r@+ ")" | "a""#, "\n")), output("<tool_call>f<arg_key>input</arg_key><arg_value>(a)</arg_value></tool_call>"))),
     input("declared keys in the output", Schema, 10_000, |n| (listed(r#"{"properties":{…}}"#, n, r#""k@":{}"#), output(&listed("{…}", n, r#""k@":0"#)))),
     input("required keys in the output", Schema, 10_000, |n| (listed(r#"{"required":[…]}"#, n, r#""k@""#), output(&listed("{…}", n, r#""k@":0"#)))),
     input("dependent keys in the output", Schema, 100, |n| (listed(r#"{"dependentRequired":{…}}"#, n, r#""a@":["b@"]"#), output(&listed("{…}", n, r#""a@":0,"b@":0"#)))),
@@ -242,6 +254,7 @@ pub const HOSTILE: &[Input] = &[
     input("many retries to relax", Relaxed, 40, |n| (listed(r#"{"properties":{…}}"#, n, r#""@":{"contains":{"const":@},"minContains":1e7}"#), WORK)),
     input("long word in many rules", Gbnf, 15_000, |n| (format!("root ::= {} a ::= \"{}\"", each(n, r#"(a | "@")"#, " "), "x".repeat(50 * n)), WORK)),
     input("long caseless word", Lark, 800_000, |n| (format!("start: \"{}\"i", "ж".repeat(n)), WORK)),
+    input("closing tag split at every rule", Custom, 3_000, |n| (format!("start: r0\n{}\nr{n}: /./", each(n, "r@: r@+ r@+ | /./ start", "\n")), WORK)),
     input("many folded classes", Regex, 5_000, |n| (r"(?i)\p{Any}".repeat(n), WORK)),
     input("intersections with exponential states", Lark, 30, |n| (format!("start: A\nA: {}", each(n, "/.*x@y.*/", " & ")), ANY_LIMIT)),
 ];

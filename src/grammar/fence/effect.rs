@@ -109,7 +109,7 @@ impl Effects {
     }
 
     fn find(&self, expr: &Expr, fuel: &mut Fuel) -> Result<Effect, CompileError> {
-        fuel.spend(20 * (1 + expr.parts().len()))?;
+        fuel.spend(40 * (1 + expr.parts().len()))?;
         let parts = expr.parts().iter().map(|part| self.by_expr[part.index()]);
         Ok(match expr {
             Expr::Literal { text, caseless } => {
