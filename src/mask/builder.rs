@@ -232,6 +232,10 @@ impl<'a, M: Machine> Builder<'a, M> {
         if depth >= MAX_DEPTH || self.machine.is_unsure(self.store, at) {
             return self.doubts.unknown.extend_from_slice(tokens());
         }
+        // A wide lexeme, such as a comment, has often taken them on another reading.
+        if self.machine.is_ambiguous(at) && self.row.has_all(tokens()) {
+            return;
+        }
         match region.trie.children(region.node).len() {
             0 => {}
             1..=TINY_REGION if tokens().len() <= TINY_REGION => {

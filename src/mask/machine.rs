@@ -182,6 +182,12 @@ pub(crate) trait Machine: Send + Sync + 'static {
         false
     }
 
+    /// Whether a mask reads the bytes that led to `at` in so many ways that going on is slow.
+    #[inline]
+    fn is_ambiguous(&self, _at: Self::Cursor) -> bool {
+        false
+    }
+
     /// The bytes that keep the current lexeme on its way to a taken text, or end it on one.
     /// `None` once the cursor has left the lexeme.
     fn exception_bytes(&self, _store: &mut Self::Store, _at: Self::Cursor) -> Option<ByteSet> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::bits::set_bit;
+use crate::bits::{get_bit, set_bit};
 use crate::simd::or_into;
 
 pub(crate) enum TokenSet {
@@ -50,6 +50,14 @@ impl<'a> Row<'a> {
             self.is_stale = false;
         }
         self.words
+    }
+
+    /// Whether adding `tokens` would change neither the row nor its log.
+    #[inline]
+    pub fn has_all(&self, tokens: &[u32]) -> bool {
+        !self.is_stale
+            && self.log.is_none()
+            && tokens.iter().all(|&token| get_bit(self.words, token))
     }
 
     #[inline]

@@ -194,9 +194,9 @@ fn fillers_that_must_differ_also_count() {
     let unique = |rest: &str| format!(r#"{{"type":"array","uniqueItems":true,{rest}}}"#);
     let two_keys = r#"{"type":"object","minProperties":2}"#;
     let documents = [
-(r##"{"type":"object","minProperties":1,"patternProperties":{"^(?!a)":{"$ref":"#"}},"properties":{"a":false}}"##.into(), r#"{"aa":0}"#),
-(r##"{"type":"object","minProperties":2,"properties":{"":{"$ref":"#"},"a":{"$ref":"#"}}}"##.into(), r#"{"b":0,"c":0}"#),
-(unique(r#""contains":{"type":"string"},"minContains":3"#), r#"["","a","b"]"#),
+        (r##"{"type":"object","minProperties":1,"patternProperties":{"^(?!a)":{"$ref":"#"}},"properties":{"a":false}}"##.into(), r#"{"aa":0}"#),
+        (r##"{"type":"object","minProperties":2,"properties":{"":{"$ref":"#"},"a":{"$ref":"#"}}}"##.into(), r#"{"b":0,"c":0}"#),
+        (unique(r#""contains":{"type":"string"},"minContains":3"#), r#"["","a","b"]"#),
         (unique(r#""contains":{"enum":["xa1","xa2","xb3"]},"minContains":3"#), r#"["xa1","xa2","xb3"]"#),
         (unique(r#""contains":{"type":"integer","minimum":100},"minContains":3"#), "[100,200,300]"),
         (unique(r#""contains":{"type":"integer","minimum":100,"maximum":103},"minContains":4"#), "[100,101,102,103]"),

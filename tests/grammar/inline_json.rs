@@ -54,8 +54,13 @@ fn a_lone_document_has_the_masks_of_its_schema() {
 fn masks_equal_the_reference_with_several_documents_live() {
     let random = &mut Rng::with_seed(2);
     let compiler = compiler(random);
-    let shapes =
-        [r#""<" (x ">" | y "b")+"#, "(x | y)+", r#"/[ab<{"]*/ x ">" | y"#, r#"x "0" y | "\"" y"#];
+    let shapes = [
+        r#""<" (x ">" | y "b")+"#,
+        "(x | y)+",
+        r#"/[ab<{"]*/ x ">" | y"#,
+        r#"x "0" y | "\"" y"#,
+        r#"(x | y | /[a-z"{:]+/ ">"? | /[0-9"\[,]+/ | /[a-z0-9]{1,9}/ start)+"#,
+    ];
     for shape in shapes.repeat(15) {
         let [x, y] = [(); 2].map(|()| SCHEMAS[random.usize(..SCHEMAS.len())]);
         let mut matcher = compiler

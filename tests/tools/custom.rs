@@ -1,7 +1,7 @@
 //! Custom tools, whose one argument is a text of their own grammar.
 
 use fastrand::Rng;
-use maskwright::{CompileError, ErrorKind, Grammar, ToolFormat};
+use maskwright::{CompileError, Compiler, CompilerOptions, ErrorKind, Grammar, Limits, ToolFormat};
 
 use crate::support::*;
 
@@ -72,6 +72,25 @@ fn a_raw_input_ends_at_its_closing_tag() {
     for definition in ["start: %json {}", "start: <[*]>+"] {
         let error = custom(ToolFormat::Glm, "lark", definition).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unsupported);
+    }
+}
+
+#[test]
+fn a_comment_that_could_hold_the_closing_tag_takes_little_work() {
+    let definition = r#"
+        start: "select" sum
+        sum: (sum ("-" | "/" | "<" | ">"))? (/[a-z_]+/ | "(" sum ")")
+        %ignore /[ \n]+/
+        %ignore /--[^\n]*/"#;
+    let format = serde_json::json!({"syntax": "lark", "definition": definition});
+    let tool = format!(r#"{{"type":"custom","name":"f","format":{format}}}"#);
+    let limits = Limits { step_work: 20_000, ..Limits::default() };
+    let thrifty = CompilerOptions { limits, ..CompilerOptions::default() };
+    let text = "<tool_call>f<arg_key>input</arg_key><arg_value>\
+        select a < (b -- why </arg\n) -- so</arg_value></tool_call>";
+    for compiler in [&SMALL, &Compiler::with_options(REAL.vocabulary().clone(), thrifty)] {
+        let grammar = compiler.tools(&tool, &options(ToolFormat::Glm)).unwrap();
+        assert!(after(&grammar, &tokenize(compiler.vocabulary(), text)).unwrap().is_complete());
     }
 }
 

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use self::cursor::{Cursor, Mark, Place, Store, Thread, Threads};
-use self::parts::Border;
+use self::parts::{Border, MOST_WAYS};
 use self::threads::{text, text_start};
 use super::Host;
 use super::analysis::{Groups, follow_sets};
@@ -256,6 +256,11 @@ impl<M: Machine> Machine for Parser<M> {
     #[inline]
     fn is_unsure(&self, _: &Self::Store, at: Self::Cursor) -> bool {
         at.unsure
+    }
+
+    #[inline]
+    fn is_ambiguous(&self, at: Self::Cursor) -> bool {
+        at.ways > MOST_WAYS
     }
 
     fn exception_bytes(&self, store: &mut Self::Store, at: Self::Cursor) -> Option<ByteSet> {

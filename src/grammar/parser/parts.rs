@@ -13,7 +13,7 @@ use crate::byte_set::ByteSet;
 use crate::grammar::network::Terminal;
 use crate::mask::machine::{self, Exceptions, Lexeme, Machine, Part};
 
-const MOST_WAYS: u8 = 16;
+pub(super) const MOST_WAYS: u8 = 16;
 
 /// How a terminal meets what comes after it.
 pub(super) struct Border {
@@ -57,7 +57,7 @@ impl<M: Machine> Parser<M> {
         if store.chart.work > self.tables.step_work {
             return;
         }
-        if at.ways > MOST_WAYS {
+        if self.is_ambiguous(at) {
             store.chart.work += 1;
             return out.push(Part::Bytes { bytes: self.next_bytes(store, at), from: at });
         }
