@@ -86,6 +86,16 @@ fn the_way_out_is_counted_in_real_tokens() {
 }
 
 #[test]
+fn a_last_optional_member_that_just_fits_is_offered() {
+    let tokens = ["{\"", "on", "\":", "true", "\"\"", "{}", "}", "0", "a", "\"", "<stop>"];
+    for (kind, value) in [("boolean", 3), ("string", 4), ("object", 5)] {
+        let schema = format!(r#"{{"type":"object","properties":{{"on":{{"type":"{kind}"}}}}}}"#);
+        let mut matcher = within(&on(&tokens, 10, &schema), 6).unwrap();
+        assert_eq!(matcher.validate(&[0, 1, 2, value, 6, 10]), Ok(6), "{kind}");
+    }
+}
+
+#[test]
 fn a_stop_token_of_the_matcher_spells_nothing() {
     let grammar = on(&["true", "tr", "ue", "<stop>"], 3, r#"{"const":true}"#);
     assert_eq!(least_budget(&grammar), Some(2));

@@ -15,6 +15,9 @@ use crate::json::store::{Container, Cursor, Frame, Mode, Span, Store, Thread};
 use crate::json::taken::Taken;
 use crate::mask::completion::MAX_COMPLETION;
 
+/// As long as `false`, and too short to hold a key.
+const SHORT_VALUE: u64 = 5;
+
 #[derive(Default)]
 pub(super) struct Draft {
     /// The bytes of all of it, written or not.
@@ -261,6 +264,13 @@ impl Drafter<'_> {
         for index in at.threads.range() {
             let thread = store.threads[index];
             let Thread::Words { case, depth, .. } = thread else {
+                // The key is a declared name as it stands. A letter more would free it, but costs a
+                // token, and the name's value may take no more tokens than a digit does.
+                if self.best.bytes == b"\":"
+                    && self.best.length < least.saturating_add(2 + SHORT_VALUE)
+                {
+                    continue;
+                }
                 opening.clone_into(&mut bytes);
                 let class = self.finish_thread(thread, &mut bytes);
                 bytes.push(b':');
