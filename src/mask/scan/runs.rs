@@ -104,26 +104,45 @@ impl<'a> Runs<'a> {
             best = grown.filter(|run| self.cost(run) < cost).unwrap_or(best);
         }
         if self.cost(&best) > MANY_TOKENS {
-            best = self.spare_letters(start, best);
+            best = self.spare_letters(start, best, 0);
         }
         self.known.push((start, best));
         best
     }
 
-    /// Where a word is forbidden, a search gives up its last letter. Any of its letters will do,
-    /// so this tries the others.
-    fn spare_letters(&mut self, start: TextState, mut best: Run) -> Run {
+    /// If `first` gives up letters that many tokens have, a run that gives up others. Only the
+    /// tokens with letters of both are then left to the walk.
+    pub fn second(&mut self, start: TextState, first: &Run) -> Option<Run> {
+        if self.cost(first) < MANY_TOKENS / 2 || first.length.is_some() {
+            return None;
+        }
+        let given_up = first.unsure & self.letters();
+        let second = self.spare_letters(start, *first, given_up);
+        (given_up & second.safe != 0).then_some(second)
+    }
+
+    /// The letters that the automaton tells from all other characters.
+    fn letters(&self) -> Symbols {
         let singles = self.classes.iter().filter(|symbols| symbols.is_power_of_two());
-        let mut letters: Vec<_> = singles.map(|&one| (self.index.weight(one), one)).collect();
-        letters.retain(|&(_, one)| (one.trailing_zeros() as u8).is_ascii_alphabetic());
+        let letters = singles.filter(|one| (one.trailing_zeros() as u8).is_ascii_alphabetic());
+        letters.fold(0, |all, one| all | one)
+    }
+
+    /// Where a word is forbidden, a search gives up its last letter. Any of its letters will do,
+    /// so this tries the others, and keeps the `dear` ones if it can.
+    fn spare_letters(&mut self, start: TextState, mut best: Run, dear: Symbols) -> Run {
+        let letters = symbols::members(self.letters() & !dear).map(|letter| 1 << letter);
+        let mut letters: Vec<_> = letters.map(|one| (self.index.weight(one), one)).collect();
         letters.sort_unstable();
+        let price =
+            |this: &Self, run: &Run| this.cost(run) + 8 * this.index.weight(run.unsure & dear);
         let mut wanted = !0;
         for (weight, letter) in letters {
-            if weight >= self.cost(&best) || self.work > MAX_WORK / 2 {
+            if weight >= price(self, &best) || self.work > MAX_WORK / 2 {
                 break;
             }
             let run = self.explore(start, wanted & !letter);
-            if self.cost(&run) < self.cost(&best) {
+            if price(self, &run) < price(self, &best) {
                 (best, wanted) = (run, wanted & !letter);
             }
         }

@@ -192,6 +192,23 @@ fn a_forbidden_word_costs_its_rarest_letter() {
 }
 
 #[test]
+fn a_forbidden_word_of_common_letters_has_a_second_run() {
+    let (vocabulary, mut random) = (real_vocabulary(), Rng::with_seed(4));
+    for words in ["the", "ration", "host\nship", "in\nrate"] {
+        let list = Vec::from_iter(words.lines().map(String::from));
+        let dfa = Arc::new(Dfa::avoiding(&list, &[], &mut Fuel::default()).unwrap());
+        let text = Text { dfa: &dfa, spelling: Spelling::Json };
+        let mut runs = runs::Runs::new(text, vocabulary.index());
+        let start = TextState::new(dfa.start(), 0, UNBOUNDED);
+        let first = runs.best(start);
+        let second = runs.second(start, &first).unwrap();
+        assert_eq!(first.unsure & second.unsure, 1 << b'\\', "{words}");
+        let language = Language { dfa: dfa.clone(), min: 0, max: UNBOUNDED };
+        (0..16).for_each(|_| _ = check(&vocabulary, words, &language, &mut random));
+    }
+}
+
+#[test]
 fn common_lexemes_on_a_real_vocabulary() {
     let vocabulary = real_vocabulary();
     let mut random = Rng::with_seed(2);

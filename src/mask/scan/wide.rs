@@ -62,15 +62,28 @@ struct Pruning {
 }
 
 impl Pruning {
+    /// Whether all tokens of a subtree are inside, if that needs no walk.
     #[inline(always)]
-    fn needs_walk(&self, under: Summary) -> bool {
-        let is_long = under.length > self.doubtful_length;
-        ((under.bodies & self.doubtful != 0) | is_long) && !self.selects_all(under)
+    fn settle(&self, under: Summary) -> Option<bool> {
+        let is_selected = (under.bodies & !self.safe == 0) & (under.length <= self.max_length);
+        let is_doubtful =
+            (under.bodies & self.doubtful != 0) | (under.length > self.doubtful_length);
+        (is_selected | !is_doubtful).then_some(is_selected)
+    }
+}
+
+/// Those of a head's one or two runs. Either may settle a subtree.
+#[derive(Clone, Copy)]
+struct Prunings<'a>(&'a Pruning, Option<&'a Pruning>);
+
+impl<'a> Prunings<'a> {
+    fn add(earlier: Option<Self>, group: &'a Group) -> Option<Self> {
+        Some(Self(&group.pruning, earlier.map(|earlier| earlier.0)))
     }
 
     #[inline(always)]
-    fn selects_all(&self, under: Summary) -> bool {
-        (under.bodies & !self.safe == 0) & (under.length <= self.max_length)
+    fn settle(self, under: Summary) -> Option<bool> {
+        self.0.settle(under).or_else(|| self.1?.settle(under))
     }
 }
 
@@ -127,6 +140,9 @@ impl Plan<'_> {
         if state.pending == Pending::None && self.index.count_heads(spaced, heads) >= GROUP_TOKENS {
             let run = self.runs.best(state);
             self.add_group(spaced, heads, run, 1);
+            if let Some(second) = self.runs.second(state, &run) {
+                self.add_group(spaced, heads, second, 1);
+            }
         }
     }
 
@@ -173,14 +189,13 @@ impl Plan<'_> {
         })
     }
 
-    /// The pruning for each head. All bytes beyond ASCII share the last entry.
-    fn prunings(&self, spaced: bool) -> [Option<&Pruning>; 129] {
+    /// The prunings for each head. All bytes beyond ASCII share the last entry.
+    fn prunings(&self, spaced: bool) -> [Option<Prunings<'_>>; 129] {
         let mut table = [None; 129];
         for group in self.groups.iter().filter(|group| group.spaced == spaced) {
-            symbols::members(group.heads & SINGLE_BYTES)
-                .for_each(|b| table[b] = Some(&group.pruning));
-            if group.heads & NON_ASCII != 0 {
-                table[128] = Some(&group.pruning);
+            let beyond_ascii = (group.heads & NON_ASCII != 0).then_some(128);
+            for head in symbols::members(group.heads & SINGLE_BYTES).chain(beyond_ascii) {
+                table[head] = Prunings::add(table[head], group);
             }
         }
         table
@@ -216,11 +231,9 @@ pub(super) fn scan(
     let selected = plan.select(words);
 
     let mut walk = Walk::new(trie, &text, follow, usize::MAX);
-    match plan.groups.first() {
+    match plan.groups.iter().fold(None, Prunings::add) {
         None => walk.visit(place.node, &state),
-        Some(group) if place.has_head => {
-            bodies(&mut walk, index, &group.pruning, place.node, &state)
-        }
+        Some(prunings) if place.has_head => bodies(&mut walk, index, prunings, place.node, &state),
         Some(_) => heads(&mut walk, &plan, place.spaced, place.node, &state),
     };
     let Some(mut row) = selected else { return walk.finish(words) };
@@ -235,9 +248,10 @@ fn heads(walk: &mut TextWalk, plan: &Plan, spaced: bool, node: NodeId, state: &T
     let mut outcome = Outcome::NO_CHILDREN;
     for ((child, &byte), under) in children(walk.trie, plan.index, node) {
         let is_inside = match prunings[usize::from(byte.min(128))] {
-            Some(pruning) if !pruning.needs_walk(under) => pruning.selects_all(under),
-            Some(pruning) => walk.enter(child, byte, state, |walk, node, next| {
-                bodies(walk, plan.index, pruning, node, next)
+            Some(prunings) => prunings.settle(under).unwrap_or_else(|| {
+                walk.enter(child, byte, state, |walk, node, next| {
+                    bodies(walk, plan.index, prunings, node, next)
+                })
             }),
             None if !spaced && byte == b' ' => {
                 walk.enter(child, byte, state, |walk, node, next| {
@@ -255,18 +269,17 @@ fn heads(walk: &mut TextWalk, plan: &Plan, spaced: bool, node: NodeId, state: &T
 fn bodies(
     walk: &mut TextWalk,
     index: &Index,
-    pruning: &Pruning,
+    prunings: Prunings,
     node: NodeId,
     state: &TextState,
 ) -> bool {
     let mut outcome = Outcome::NO_CHILDREN;
     for ((child, &byte), under) in children(walk.trie, index, node) {
-        let is_inside = if pruning.needs_walk(under) {
-            walk.enter(child, byte, state, |walk, node, next| {
-                bodies(walk, index, pruning, node, next)
-            })
-        } else {
-            pruning.selects_all(under)
+        let is_inside = match prunings.settle(under) {
+            Some(is_inside) => is_inside,
+            None => walk.enter(child, byte, state, |walk, node, next| {
+                bodies(walk, index, prunings, node, next)
+            }),
         };
         outcome.add(is_inside, walk.follow.contains(byte));
     }
