@@ -14,6 +14,8 @@ use std::borrow::BorrowMut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use smallvec::SmallVec;
+
 use self::arguments::ArgumentCache;
 use self::grammar::Compiled;
 pub use self::grammar::Grammar;
@@ -154,12 +156,21 @@ impl Compiler {
                 given: mask.len(),
             });
         }
+        self.fill_rows(matchers.iter_mut().map(M::borrow_mut).zip(mask.chunks_mut(words)))
+    }
+
+    /// Like [`fill_masks`](Self::fill_masks), for rows that are padded or lie apart, as when only
+    /// some sequences of a batch are constrained.
+    pub fn fill_rows<'a>(
+        &self,
+        rows: impl IntoIterator<Item = (&'a mut Matcher, &'a mut [u32])>,
+    ) -> Result<(), MatchError> {
+        let mut rows: SmallVec<[_; SMALL_BATCH]> = rows.into_iter().collect();
+        let chunk = if rows.len() <= SMALL_BATCH { SMALL_BATCH } else { BATCH_CHUNK };
         let failures = Mutex::new(Vec::new());
-        let rows = if matchers.len() <= SMALL_BATCH { SMALL_BATCH } else { BATCH_CHUNK };
-        let chunks = matchers.chunks_mut(rows).zip(mask.chunks_mut(rows * words));
-        self.0.pool.for_each(chunks.enumerate(), |(index, (matchers, rows))| {
-            for (matcher, row) in matchers.iter_mut().zip(rows.chunks_mut(words)) {
-                if let Err(error) = matcher.borrow_mut().fill_mask(row) {
+        self.0.pool.for_each(rows.chunks_mut(chunk).enumerate(), |(index, rows)| {
+            for (matcher, row) in rows {
+                if let Err(error) = matcher.fill_mask(row) {
                     lock(&failures).push((index, error));
                 }
             }

@@ -131,4 +131,10 @@ fn a_batch_equals_its_rows() {
     compiler.fill_masks(&mut matchers, &mut batch).unwrap();
     assert_eq!(batch, matchers.iter_mut().flat_map(mask).collect::<Vec<_>>());
     assert!(compiler.fill_masks(&mut matchers, &mut batch[1..]).is_err());
+
+    let mut padded = vec![7; 400 * 11];
+    compiler.fill_rows(matchers.iter_mut().zip(padded.chunks_mut(11).step_by(2))).unwrap();
+    for (row, pair) in batch.chunks(9).zip(padded.chunks(22)) {
+        assert_eq!(pair, [row, &[0; 2], &[7; 11]].concat());
+    }
 }

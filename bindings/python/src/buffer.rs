@@ -153,13 +153,12 @@ impl Matrix<'_> {
         Ok(unsafe { std::slice::from_raw_parts_mut(self.start(row)?, self.columns()) })
     }
 
-    /// All rows as one slice, if nothing lies between them.
-    pub fn as_slice_mut<T: Element>(&mut self) -> PyResult<Option<&mut [T]>> {
-        self.check_writable()?;
-        let (start, Layout { rows, columns, row_stride, .. }) = (self.start(0)?, *self.layout);
-        let is_packed = rows == 1 || row_stride == (columns * size_of::<T>()) as isize;
-        // SAFETY: as in `row_mut`; each row starts where the one before it ends.
-        Ok(is_packed.then(|| unsafe { std::slice::from_raw_parts_mut(start, rows * columns) }))
+    pub fn rows_mut<T: Element + 'static>(&mut self) -> impl Iterator<Item = PyResult<&mut [T]>> {
+        (0..self.rows()).map(|row| {
+            self.check_writable()?;
+            // SAFETY: as in `row_mut`; each row is given once, and no two of a layout overlap.
+            Ok(unsafe { std::slice::from_raw_parts_mut(self.start(row)?, self.columns()) })
+        })
     }
 
     #[inline]

@@ -179,26 +179,17 @@ impl Compiler {
     ) -> PyResult<()> {
         let held = matchers.iter().map(Bound::try_borrow_mut).collect::<Result<Vec<_>, _>>();
         let mut held = held.map_err(|_| refusal("a matcher is listed twice, or is in use"))?;
-        let mut matchers: Vec<_> = held.iter_mut().map(|matcher| &mut matcher.inner).collect();
-        let (py, words) = (mask.py(), self.inner.vocabulary().mask_words());
+        let py = mask.py();
         MaskOpener::default().open(mask, |mut mask| {
-            mask.check_mask(words)?;
-            let (rows, count) = (mask.rows(), matchers.len());
+            mask.check_mask(self.inner.vocabulary().mask_words())?;
+            let (rows, count) = (mask.rows(), held.len());
             if rows < count {
                 return Err(refusal(format!("mask has {rows} rows for {count} matchers")));
             }
-            py.detach(|| {
-                if count > 0
-                    && mask.columns() == words
-                    && let Some(packed) = mask.as_slice_mut()?
-                {
-                    return self.inner.fill_masks(&mut matchers, packed).map_err(match_error);
-                }
-                let mut rows = matchers.iter_mut().enumerate();
-                rows.try_for_each(|(row, matcher)| {
-                    matcher.fill_mask(mask.row_mut(row)?).map_err(match_error)
-                })
-            })
+            let matchers = held.iter_mut().map(|matcher| &mut matcher.inner);
+            let rows = matchers.zip(mask.rows_mut()).map(|(matcher, row)| Ok((matcher, row?)));
+            let rows = rows.collect::<PyResult<Vec<_>>>()?;
+            py.detach(|| self.inner.fill_rows(rows)).map_err(match_error)
         })
     }
 

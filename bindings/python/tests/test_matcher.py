@@ -91,6 +91,16 @@ def test_a_batch_equals_its_rows(compiler, layout, size):
     assert (mask[len(matchers) :] == -1).all()
 
 
+@pytest.mark.parametrize("size", [3, 100])
+def test_a_row_that_fails_leaves_no_other_stale(size):
+    compiler = mw.Compiler(mw.Vocabulary([b"a", b"b", b"c"]))
+    matchers = [compiler.regex(letter).matcher() for letter in "axc"]
+    mask = mw.allocate_mask(3, size)
+    with pytest.raises(mw.MatchError):
+        compiler.fill_masks(matchers, mask)
+    assert [allowed(row) for row in mask] == [[0], [], [2]]
+
+
 def test_a_bad_batch_is_refused(compiler):
     first, second, *_ = batch(compiler)
     for matchers, rows in [([first, first], 2), ([first, second], 1), ([first, None], 2)]:
