@@ -21,6 +21,7 @@ static LANES: [[i16; 8]; 256] = {
     lanes
 };
 
+#[inline(always)]
 pub(super) fn mask_blocks<T: Logit>(blocks: &mut [[T; 32]], mask: &[u32], masked: T) {
     for (block, word) in blocks.iter_mut().zip(mask) {
         for (logits, byte) in block.as_chunks_mut::<8>().0.iter_mut().zip(word.to_le_bytes()) {

@@ -34,26 +34,11 @@ pub(super) fn mask_u16_avx512(blocks: &mut [[u16; 32]], mask: &[u32], masked: u1
     }
 }
 
-// AVX2's masked stores are slow on AMD, so these blend and store every lane.
-
+/// Given a blend of `f32` lanes, the compiler emits AVX2's masked store, which is five times slower
+/// on AMD. It cannot see that the portable loop's table is such a blend.
 #[target_feature(enable = "avx2")]
 pub(super) fn mask_f32_avx2(blocks: &mut [[f32; 32]], mask: &[u32], masked: f32) {
-    let masked = _mm256_set1_ps(masked);
-    let to_sign_bit = _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24);
-    for (block, &word) in blocks.iter_mut().zip(mask) {
-        for (lanes, shift) in block.as_chunks_mut::<8>().0.iter_mut().zip([0, 8, 16, 24]) {
-            let allowed = _mm256_sllv_epi32(_mm256_set1_epi32((word >> shift) as i32), to_sign_bit);
-            let lanes = lanes.as_mut_ptr();
-            // SAFETY: `lanes` is exactly one vector, and neither access needs alignment.
-            unsafe {
-                let logits = _mm256_loadu_ps(lanes);
-                _mm256_storeu_ps(
-                    lanes,
-                    _mm256_blendv_ps(masked, logits, _mm256_castsi256_ps(allowed)),
-                );
-            }
-        }
-    }
+    portable::mask_blocks(blocks, mask, masked);
 }
 
 #[target_feature(enable = "avx2")]
