@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::bits::{get_bit, set_bit};
-use crate::simd::or_into;
+use crate::simd::{copy_into, or_into};
 
 pub(crate) enum TokenSet {
     Sparse(Box<[u32]>),
@@ -89,7 +89,7 @@ impl<'a> Row<'a> {
         };
         self.log = None;
         if std::mem::take(&mut self.is_stale) {
-            self.words.copy_from_slice(bits);
+            copy_into(self.words, bits);
         } else {
             or_into(self.words, bits);
         }

@@ -37,6 +37,14 @@ pub fn apply_mask_bf16(logits: &mut [u16], mask: &[u32]) -> Result<(), MatchErro
     apply(Level::widest(), logits, mask, BF16_NEG_INFINITY)
 }
 
+/// Overwrites `row` with `other`. The `memcpy` of glibc takes seven times as long on AMD's Zen 3
+/// when `row` starts a few bytes after `other` in its page, and a caller keeps one row for good.
+pub(crate) fn copy_into(row: &mut [u32], other: &[u32]) {
+    // The hidden zero keeps the compiler from making the loop a call to `memcpy`.
+    let zero = std::hint::black_box(0);
+    Level::widest().combine(row, other, move |_, other| other | zero);
+}
+
 /// Sets in `row` every bit that is set in `other`.
 pub(crate) fn or_into(row: &mut [u32], other: &[u32]) {
     Level::widest().combine(row, other, |word, other| word | other);
@@ -123,6 +131,16 @@ mod tests {
         let refusal = MatchError::ShortBuffer { needed: 33, given: 32 };
         assert_eq!(apply_mask(&mut logits, &[0, 0]), Err(refusal));
         assert_eq!(logits, [1.0; 32]);
+    }
+
+    #[test]
+    fn a_copy_leaves_nothing_of_the_old_row() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for words in 0..150 {
+            let (mut row, other) = (vec![u32::MAX; words], random_mask(&mut random, words));
+            copy_into(&mut row, &other);
+            assert_eq!(row, other);
+        }
     }
 
     #[test]
