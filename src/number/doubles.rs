@@ -3,7 +3,7 @@
 use num_bigint::BigUint;
 use num_traits::Zero;
 
-use super::{DIGITS, Decimal};
+use super::{DIGITS, Decimal, EXACT_DIGITS};
 
 /// The digits that spell every double.
 pub(super) const ROUND_TRIP_DIGITS: i32 = 17;
@@ -76,4 +76,27 @@ pub(super) fn reads_as_fraction(significand: u64, power: i32) -> bool {
     // The nearest integer must be more than half the distance between two doubles away.
     let distance = u128::from(fraction.min(one - fraction));
     whole < FIRST_WITHOUT_FRACTION && distance << (53 - whole.ilog2()) > u128::from(one)
+}
+
+/// The number of [`EXACT_DIGITS`] digits, with no zeros at its end, that may read as the same
+/// double as this longer one.
+pub(super) fn short_neighbour(significand: u64, power: i32) -> Option<(u64, i32)> {
+    let dropped = significand.checked_ilog10()?.checked_sub(EXACT_DIGITS)? + 1;
+    let unit = 10u64.pow(dropped);
+    let (mut short, mut power) = ((significand + unit / 2) / unit, power + dropped as i32);
+    if (short * unit).abs_diff(significand) > significand.div_ceil(FIRST_WITHOUT_FRACTION) {
+        return None;
+    }
+    while short.is_multiple_of(10) {
+        short /= 10;
+        power += 1;
+    }
+    Some((short, power))
+}
+
+/// Whether two pairs of a significand and a power read as one double of full precision.
+pub(super) fn read_alike(left: (u64, i32), right: (u64, i32)) -> bool {
+    let read = |(significand, power)| format!("{significand}e{power}").parse().unwrap_or(f64::NAN);
+    let double = read(left);
+    double.is_normal() && double == read(right)
 }

@@ -3,6 +3,8 @@
 //! They are decided from a *residue*, which is a number's digits modulo one machine word, so a
 //! reader needs no big arithmetic. That is left to rounding the bounds, once, and to counting.
 
+use std::ops::{Range, RangeInclusive};
+
 use num_bigint::BigUint;
 use num_integer::Integer;
 use num_traits::ToPrimitive;
@@ -86,6 +88,8 @@ pub(super) struct Lattice {
     /// Integers are ruled out, for a reader of doubles too. That depends on all the digits, so
     /// they are kept to what a residue holds whole, which is enough for every double.
     pub fractional: bool,
+    /// So is a number whose double is that of a shorter one that is ruled out, at the same price.
+    pub avoids_near_multiples: bool,
     /// The most digits from the first that is not zero to the last.
     pub precision: i32,
 }
@@ -106,15 +110,25 @@ impl Lattice {
         let non_divisors: Box<[_]> =
             rules.non_divisors.iter().map(Divisor::new).collect::<Option<_>>()?;
         let fractional = non_divisors.iter().any(|other| other.divides(1, 0));
+        let avoids_near_multiples =
+            !rules.integer && non_divisors.iter().any(|&other| other != Divisor::ONE);
         let mut others = non_divisors.iter();
-        let (modulus, coarsest, precision) = if fractional {
+        let (modulus, coarsest, precision) = if fractional || avoids_near_multiples {
             (u64::MAX, i32::MAX, doubles::ROUND_TRIP_DIGITS)
         } else {
             let coarsest = others.clone().map(|other| other.power).fold(divisor.power, i32::max);
             let modulus = others.try_fold(divisor.factor, |all, other| lcm(all, other.factor))?;
             (modulus, coarsest, precision)
         };
-        Some(Self { divisor, non_divisors, modulus, coarsest, fractional, precision })
+        Some(Self {
+            divisor,
+            non_divisors,
+            modulus,
+            coarsest,
+            fractional,
+            avoids_near_multiples,
+            precision,
+        })
     }
 
     /// Whether it holds every number with no digit below ten to the `grid`.
@@ -162,8 +176,14 @@ impl Lattice {
         let places = u32::from(residue.zeros) + width;
         let first = period - self.append(residue.head, places, 0) % period;
         let end = 10u128.saturating_pow(width);
-        let tails = (0..).map(|count| u128::from(first) + count * u128::from(period));
-        tails.take_while(|&tail| tail < end).any(|mut tail| {
+        let tails = |counts: Range<u64>| {
+            counts
+                .map(|count| u128::from(first) + u128::from(count) * u128::from(period))
+                .take_while(|&tail| tail < end)
+        };
+        // Small tails come last: they may be near a multiple, which is slow to tell.
+        let small = if self.avoids_near_multiples { 40 / period } else { 0 };
+        tails(small..u64::MAX).chain(tails(0..small)).any(|mut tail| {
             let mut zeros = 0;
             while tail.is_multiple_of(10) {
                 tail /= 10;
@@ -194,8 +214,20 @@ impl Lattice {
     #[inline]
     fn holds(&self, head: u64, power: i32) -> bool {
         self.divisor.divides(head, power)
-            && !self.non_divisors.iter().any(|other| other.divides(head, power))
+            && !self.rules_out(head, power)
             && (!self.fractional || doubles::reads_as_fraction(head, power))
+            && !(self.avoids_near_multiples && self.is_near_multiple(head, power))
+    }
+
+    #[inline]
+    fn rules_out(&self, head: u64, power: i32) -> bool {
+        self.non_divisors.iter().any(|other| other.divides(head, power))
+    }
+
+    fn is_near_multiple(&self, head: u64, power: i32) -> bool {
+        doubles::short_neighbour(head, power).is_some_and(|near| {
+            self.rules_out(near.0, near.1) && doubles::read_alike((head, power), near)
+        })
     }
 
     fn contains(&self, value: &Decimal) -> bool {
@@ -208,7 +240,7 @@ impl Lattice {
     /// The units of ten to the `grid` between multiples, unless all of those are ruled out.
     fn period(&self, grid: i32) -> Option<u64> {
         let period = self.divisor.period(grid);
-        (!self.non_divisors.iter().any(|other| other.divides(period, grid))).then_some(period)
+        (!self.rules_out(period, grid)).then_some(period)
     }
 
     /// The least and the greatest of its numbers from `low` to `high`, which are positive.
@@ -254,7 +286,7 @@ impl Lattice {
         count
     }
 
-    fn scales(&self, low: &Decimal, high: &Decimal) -> std::ops::RangeInclusive<i32> {
+    fn scales(&self, low: &Decimal, high: &Decimal) -> RangeInclusive<i32> {
         self.divisor.power.max(low.scale() as i32)..=high.scale() as i32
     }
 

@@ -139,9 +139,13 @@ fn pieces(rules: &NumberRules, fuel: &mut Fuel) -> Result<Vec<[Decimal; 2]>, Com
 
 /// The least and the greatest magnitude that can be valid and spelled, whatever the bounds.
 fn reach(form: Form, digits: i32, lattice: &Lattice) -> [Decimal; 2] {
+    // Zero is a multiple of everything, and what is smaller than this reads as zero.
+    let least_double = || doubles::above(&Decimal::zero()).unwrap_or_default();
     if lattice.fractional {
-        let least = doubles::above(&Decimal::zero()).unwrap_or_default();
-        return [least, doubles::FIRST_WITHOUT_FRACTION.into()];
+        return [least_double(), doubles::FIRST_WITHOUT_FRACTION.into()];
+    }
+    if lattice.avoids_near_multiples {
+        return [least_double(), doubles::largest()];
     }
     if form == Form::Integer {
         let nines = Decimal::from_digits(std::iter::repeat_n(b'9', digits as usize), 0);

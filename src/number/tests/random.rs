@@ -163,7 +163,7 @@ fn long_walks_meet_no_dead_end_and_only_valid_numbers() {
 #[test]
 fn a_walk_is_refused_a_digit_only_if_the_number_is_invalid() {
     for_rules(4, 400, true, |case, rng| {
-        let most_digits = if case.reference.fractional { 17 } else { 20 };
+        let most_digits = if case.reference.has_few_digits { 17 } else { 20 };
         let walks = [(); 2].map(|()| case.walk(rng));
         for (prefix, _) in walks.iter().flatten().filter(|(text, _)| text.len() < 40) {
             let exponent = rng.choice(["", "", "", "e1", "e-1", "e308", "e-324", "e15"]).unwrap();
@@ -189,7 +189,7 @@ fn constants_and_their_neighbouring_doubles_are_accepted_exactly_if_valid() {
                 rules(&case.text).contains(&decimal(operand)),
                 case.reference.contains(&literal)
             );
-            if !case.reference.fractional || literal.significant_digits() <= 17 {
+            if !case.reference.has_few_digits || literal.significant_digits() <= 17 {
                 case.assert_agrees(&literal);
             }
         }

@@ -54,7 +54,9 @@ impl Literal {
 pub struct Reference {
     clauses: Vec<(String, Literal)>,
     /// Whether the rules leave out all integers.
-    pub fractional: bool,
+    fractional: bool,
+    /// Whether they leave out multiples among numbers that need not be whole.
+    pub has_few_digits: bool,
 }
 
 impl Reference {
@@ -64,7 +66,9 @@ impl Reference {
             .collect();
         let one = Literal::new("1").unwrap();
         let fractional = clauses.iter().any(|(op, value)| op == "!%" && one.is_multiple_of(value));
-        Self { clauses, fractional }
+        let has = |operator: &str| clauses.iter().any(|(op, _)| op == operator);
+        let has_few_digits = has("!%") && !has("int");
+        Self { clauses, fractional, has_few_digits }
     }
 
     /// Whether the exact value passes.
@@ -87,6 +91,10 @@ impl Reference {
             "<=" => double <= operand.double,
             "<" => double < operand.double,
             "!=" => double != operand.double,
+            "!%" if self.has_few_digits && (double.is_normal() || double == 0.0) => {
+                let short = Literal::new(&format!("{double:.14e}")).unwrap();
+                short.double != double || !short.is_multiple_of(operand)
+            }
             _ => true,
         };
         double.is_finite()
