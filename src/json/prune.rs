@@ -117,7 +117,8 @@ impl Nodes {
                 let slots =
                     array.slots.iter().take(if counted { usize::MAX } else { length as usize });
                 let cap = u64::from(length);
-                slots.flatten().all(|variant| self.count(variant.node, cap, 0, fuel) >= cap)
+                let mut needed = slots.flat_map(|slot| array.quota.irreplaceable(slot));
+                needed.all(|variant| self.count(variant.node, cap, 0, fuel) >= cap)
             }
         };
         fuel.spend(0)?;

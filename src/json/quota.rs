@@ -52,6 +52,16 @@ impl Quota {
         self.counters.iter().any(|counter| counter.max != UNBOUNDED)
     }
 
+    /// The variants that no other can stand in for, by adding to more counters without a maximum.
+    pub fn irreplaceable<'a>(&self, variants: &'a Variants) -> impl Iterator<Item = &'a Variant> {
+        let open = self.counters.iter().enumerate().filter(|(_, counter)| counter.max == UNBOUNDED);
+        let open: u32 = open.map(|(bit, _)| 1 << bit).sum();
+        variants.iter().filter(move |variant| {
+            let mut others = variants.iter().filter(|other| other.hits != variant.hits);
+            !others.any(|other| other.hits == variant.hits | other.hits & open)
+        })
+    }
+
     /// The state after a member, unless that passes a maximum.
     #[inline]
     pub fn next(&self, mut state: u32, hits: u32) -> Option<u32> {

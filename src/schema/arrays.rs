@@ -187,7 +187,7 @@ impl<'d> Draft<'d> for ArrayDraft {
                 .counts
                 .iter()
                 .map(|count| (position >= count.from).then_some((count.value, count.bounds)));
-            slots.push(solver.variants(slot, counts)?);
+            slots.push(solver.variants(slot, counts, self.repeats)?);
         }
         let quota = Quota::new(self.counts.iter().map(|count| count.bounds).collect());
         out.push(solver.add_case(Case::Array(Box::new(ArrayCase {
@@ -204,11 +204,13 @@ impl<'d> Draft<'d> for ArrayDraft {
 
 impl Solver<'_, '_> {
     /// Splits a member's schema by the counters that it can add to. A member that is not counted
-    /// must really fail the counter's term only if the counter has a maximum.
+    /// must really fail the counter's term only if the counter has a maximum, or if members must
+    /// differ: there `1.0` would use up the value that a count of `1` still needs.
     pub fn variants(
         &mut self,
         value: Lit,
         counters: impl ExactSizeIterator<Item = Option<(Lit, Counter)>>,
+        repeats: Repeats,
     ) -> Result<Variants, CompileError> {
         if counters.len() > MAX_COUNTERS {
             let message = format!(
@@ -225,7 +227,7 @@ impl Solver<'_, '_> {
                 let (never, always) =
                     (self.are_disjoint(value, term), self.are_disjoint(value, !term));
                 if !always {
-                    let is_free = never || bounds.max == UNBOUNDED;
+                    let is_free = never || bounds.max == UNBOUNDED && repeats != Repeats::Forbidden;
                     variants
                         .push((if is_free { value } else { self.terms.and(value, !term) }, hits));
                 }

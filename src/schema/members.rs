@@ -13,7 +13,7 @@ use crate::automaton::text::UNBOUNDED;
 use crate::error::{CompileError, ErrorKind};
 use crate::interner::SharedDfa;
 use crate::json::KeyOrder;
-use crate::json::nodes::{Case, CaseId, Demand, Factor, KeyClass, Member, ObjectCase};
+use crate::json::nodes::{Case, CaseId, Demand, Factor, KeyClass, Member, ObjectCase, Repeats};
 use crate::json::quota::{Counter, Quota};
 use crate::mask::words::Words;
 
@@ -266,8 +266,11 @@ impl<'d> ObjectDraft<'d> {
                 (class.obligations >> index & 1 != 0)
                     .then_some((self.obligations[index].value, AT_LEAST_ONE))
             });
-            let variants =
-                solver.variants(class.value, counters.collect::<Vec<_>>().into_iter())?;
+            let variants = solver.variants(
+                class.value,
+                counters.collect::<Vec<_>>().into_iter(),
+                Repeats::Allowed,
+            )?;
             let is_needed = class.obligations & left != 0;
             let capacity = self.free_keys(
                 solver,

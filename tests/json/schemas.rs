@@ -136,6 +136,42 @@ fn the_search_for_a_new_item_ends_where_an_array_cannot_close_yet() {
 }
 
 #[test]
+fn another_spelling_cannot_use_up_the_item_that_a_unique_array_must_contain() {
+    for (contains, live, dead) in [
+        (r#"{"const": 1}"#, "[2,1e1,1]", &["[1.0,", "[1e-000,", "[1.00000000000000000001,"][..]),
+        (r#"{"const": "a"}"#, r#"["ab","a"]"#, &[r#"["\u0061""#]),
+        (r#"{"type": "string", "pattern": "^a$"}"#, r#"["b","a"]"#, &[r#"["\u0061""#]),
+        (r#"{"const": [1]}"#, "[[1.0,2],[1]]", &["[[1.0]"]),
+        (r#"{"const": {"a": 1}}"#, r#"[{"a":2},{"a":1}]"#, &[r#"[{"a":1.0}"#]),
+        (r#"{"type": "integer", "minimum": 1, "maximum": 2}"#, "[1.5,3,2]", &["[1.0,", "[2e0,"]),
+        (
+            r#"{"type": "integer", "multipleOf": 5, "minimum": 1, "maximum": 6}"#,
+            "[5.5,5]",
+            &["[5.00000000000000000001,"],
+        ),
+        (
+            r#"{"type": "number", "multipleOf": 0.5, "minimum": 0.1, "maximum": 0.6}"#,
+            "[0.4,0.5]",
+            &["[0.50000000000000001,"],
+        ),
+    ] {
+        check_dead(&format!(r#"{{"uniqueItems": true, "contains": {contains}}}"#), &[live], dead);
+    }
+}
+
+#[test]
+fn a_unique_array_can_be_filled_with_the_items_that_it_must_contain() {
+    let schema = r#"{"uniqueItems": true, "minItems": 2, "items": {"enum": ["a", "b", "c"]}, "contains": {"enum": ["a", "b"]}}"#;
+    check(schema, &any_order(), &[r#"["c","a"]"#, r#"["a","b"]"#], &[r#"["c","c"]"#, r#"["a"]"#]);
+}
+
+#[test]
+fn a_number_that_reads_as_a_multiple_does_not_pass_for_none() {
+    let (near, too_near) = ("5.000000000000001", "5.0000000000000001");
+    check(r#"{"not": {"multipleOf": 5}}"#, &any_order(), &[near, "7"], &[too_near, "5"]);
+}
+
+#[test]
 fn too_few_distinct_items_is_unsatisfiable() {
     let error = refusal(
         r#"{"type": "array", "items": {"type": "boolean"}, "uniqueItems": true, "minItems": 3}"#,
