@@ -63,7 +63,12 @@ impl JsonMachine {
                 break;
             }
             let is_first_char = level.is_first_char && Self::is_in_char(store, level.at);
-            levels.push((self.level(store, next, is_first_char), store.mark()));
+            let mut deeper = self.level(store, next, is_first_char);
+            // An exponent after this zero gives the values that it gives before it.
+            if byte == b'0' && Self::is_after_fraction_digit(store, level.at) {
+                deeper.untried = deeper.untried & !ByteSet::of(b"e");
+            }
+            levels.push((deeper, store.mark()));
         }
         store.release(start);
         result
@@ -79,6 +84,17 @@ impl JsonMachine {
     fn is_in_char(store: &Store, at: Cursor) -> bool {
         at.mode.is_quoted()
             && Self::pending(store, at).is_some_and(|pending| pending != Pending::None)
+    }
+
+    /// Listed numbers do not count, since each has its own few spellings.
+    fn is_after_fraction_digit(store: &Store, at: Cursor) -> bool {
+        let text = &store.text[at.text.range()];
+        at.mode == Mode::InBare
+            && store.threads[at.threads.range()]
+                .iter()
+                .all(|thread| matches!(thread, Thread::Number { .. }))
+            && text.contains(&b'.')
+            && text.last().is_some_and(u8::is_ascii_digit)
     }
 
     /// Whether it makes no difference to a number's double which digit comes next.

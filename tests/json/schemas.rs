@@ -128,6 +128,15 @@ fn a_number_that_has_run_past_doubles_can_still_differ_by_its_exponent() {
 }
 
 #[test]
+fn a_fraction_of_zeros_can_still_differ_by_its_exponent() {
+    let items = r#"{"type": "number", "multipleOf": 1, "minimum": 1, "maximum": 10}"#;
+    let schema = format!(r#"{{"uniqueItems": true, "items": {items}}}"#);
+    check_dead(&schema, &["[1,1.0e1]", "[1,1.000e1]"], &["[1,10,1", "[1,1.0]"]);
+    let listed = r#"{"uniqueItems": true, "items": {"enum": [1, 1.000e1]}}"#;
+    check_dead(listed, &["[1,1.000e1]"], &["[10,1.000"]);
+}
+
+#[test]
 fn the_search_for_a_new_item_ends_where_an_array_cannot_close_yet() {
     let repeating = r#"{"contains": {"type": "array"}, "items": {"not": {"type": "string"}}, "not": {"uniqueItems": true}}"#;
     check(repeating, &any_order(), &["[{},1,1,[]]"], &["[{},1,[]]"]);
