@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use num_bigint::BigUint;
+use num_integer::Integer;
 use num_traits::Zero;
 use smallvec::SmallVec;
 
@@ -225,4 +226,15 @@ impl fmt::Debug for Decimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
+}
+
+/// `digits`, which are not zero, without the zeros at their end, and how many those are.
+#[inline]
+pub(super) fn strip_zeros<T: Integer + From<u8> + Copy>(mut digits: T) -> (T, u32) {
+    let (ten, mut zeros) = (T::from(10), 0);
+    while digits.is_multiple_of(&ten) {
+        digits = digits / ten;
+        zeros += 1;
+    }
+    (digits, zeros)
 }

@@ -3,6 +3,7 @@
 use num_bigint::BigUint;
 use num_traits::Zero;
 
+use super::decimal::strip_zeros;
 use super::{DIGITS, Decimal, EXACT_DIGITS};
 
 /// The digits that spell every double.
@@ -83,15 +84,12 @@ pub(super) fn reads_as_fraction(significand: u64, power: i32) -> bool {
 pub(super) fn short_neighbour(significand: u64, power: i32) -> Option<(u64, i32)> {
     let dropped = significand.checked_ilog10()?.checked_sub(EXACT_DIGITS)? + 1;
     let unit = 10u64.pow(dropped);
-    let (mut short, mut power) = ((significand + unit / 2) / unit, power + dropped as i32);
+    let short = (significand + unit / 2) / unit;
     if (short * unit).abs_diff(significand) > significand.div_ceil(FIRST_WITHOUT_FRACTION) {
         return None;
     }
-    while short.is_multiple_of(10) {
-        short /= 10;
-        power += 1;
-    }
-    Some((short, power))
+    let (short, zeros) = strip_zeros(short);
+    Some((short, power + (dropped + zeros) as i32))
 }
 
 /// Whether two pairs of a significand and a power read as one double of full precision.

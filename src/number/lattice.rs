@@ -9,6 +9,7 @@ use num_bigint::BigUint;
 use num_integer::Integer;
 use num_traits::ToPrimitive;
 
+use super::decimal::strip_zeros;
 use super::{Decimal, NumberRules, doubles};
 use crate::error::{CompileError, ErrorKind};
 use crate::limits::Fuel;
@@ -54,13 +55,9 @@ impl Divisor {
     }
 
     fn lcm(self, other: Self) -> Option<Self> {
-        let mut power = self.power.max(other.power);
-        let mut factor = lcm(self.period(power), other.period(power))?;
-        while factor.is_multiple_of(10) {
-            factor /= 10;
-            power += 1;
-        }
-        Some(Self { factor, power })
+        let power = self.power.max(other.power);
+        let (factor, zeros) = strip_zeros(lcm(self.period(power), other.period(power))?);
+        Some(Self { factor, power: power + zeros as i32 })
     }
 }
 
@@ -183,12 +180,8 @@ impl Lattice {
         };
         // Small tails come last: they may be near a multiple, which is slow to tell.
         let small = if self.avoids_near_multiples { 40 / period } else { 0 };
-        tails(small..u64::MAX).chain(tails(0..small)).any(|mut tail| {
-            let mut zeros = 0;
-            while tail.is_multiple_of(10) {
-                tail /= 10;
-                zeros += 1;
-            }
+        tails(small..u64::MAX).chain(tails(0..small)).any(|tail| {
+            let (tail, zeros) = strip_zeros(tail);
             self.holds(self.append(residue.head, places - zeros, tail), grid + zeros as i32)
         })
     }
